@@ -1,0 +1,41 @@
+# Sourced by the scripts beside this file: where things are, for all of them alike.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+target=${CARGO_TARGET_DIR:-$root/target}
+[[ $target == /* ]] || target=$PWD/$target
+export CARGO_TARGET_DIR=$target
+
+newest_version=4.0
+newest_prefix=${XDG_CACHE_HOME:-$HOME/.cache}/impact/ruby-$newest_version
+
+step() { printf '\n==> %s\n' "$*" >&2; }
+
+fail() {
+  printf '%s\n' "$@" >&2
+  exit 1
+}
+
+has_command() { command -v "$1" >/dev/null; }
+
+# The headers of Ruby 3.4 and later need Clang 19, which need not be the default one.
+prefer_clang_19() {
+  local llvm=/usr/lib/llvm-19
+  if [ -z "${LIBCLANG_PATH:-}" ] && [ -e $llvm/lib/libclang.so ] && [ -x $llvm/bin/clang ]; then
+    export LIBCLANG_PATH=$llvm/lib CLANG_PATH=${CLANG_PATH:-$llvm/bin/clang}
+  fi
+}
+
+# Prints the bin folder of the newest supported Ruby, or nothing if there is none.
+newest_ruby() {
+  if [ -n "${IMPACT_NEWEST_RUBY:-}" ]; then
+    echo "$IMPACT_NEWEST_RUBY"
+  elif [ -x "$newest_prefix/bin/ruby" ]; then
+    echo "$newest_prefix/bin"
+  fi
+}
+
+# Prints the major and minor version of a Ruby executable, such as 3.1.
+ruby_version() { "$1" --disable-gems -e 'print RUBY_VERSION[/\d+\.\d+/]'; }
+
+# Prints the name of the rbs command. Debian puts Ruby's version after it.
+rbs_command() { command -v rbs || command -v "rbs$(ruby_version ruby)"; }
