@@ -1,0 +1,54 @@
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use impact_selector::output::map;
+use impact_selector::{Error, Result, project};
+
+use super::{MapOption, ReportFormat};
+use crate::exit::Exit;
+use crate::terminal;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Say what the map holds, and when it was recorded
+    Info(InfoArguments),
+    /// Check every byte of the map
+    Verify(MapOption),
+    /// Print the whole map as JSON
+    Export(MapOption),
+}
+
+#[derive(Args)]
+pub struct InfoArguments {
+    #[command(flatten)]
+    map: MapOption,
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+}
+
+/// A map that is named needs no project around it.
+fn path(option: MapOption) -> Result<PathBuf> {
+    option.map.map_or_else(|| Ok(super::project()?.existing_map_path(None)), Ok)
+}
+
+pub fn run(command: Command) -> Result<Exit> {
+    match command {
+        Command::Info(arguments) => {
+            let path = path(arguments.map)?;
+            let summary = map::Summary::new(&path, &project::open_map(&path)?);
+            match arguments.format {
+                ReportFormat::Text => terminal::print(&summary.to_string())?,
+                ReportFormat::Json => terminal::print_json(&summary)?,
+            }
+        }
+        Command::Verify(option) => {
+            let path = path(option)?;
+            project::open_map(&path)?
+                .verify()
+                .map_err(|error| Error::map(format_args!("the map {}", path.display()), error))?;
+            terminal::print(&format!("{} is sound\n", path.display()))?;
+        }
+        Command::Export(option) => terminal::print_json(&map::export(&project::open_map(&path(option)?)?.to_data()?))?,
+    }
+    Ok(Exit::Done)
+}

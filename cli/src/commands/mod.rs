@@ -1,0 +1,41 @@
+//! One file for each command.
+
+pub mod map;
+pub mod record;
+pub mod select;
+pub mod who;
+pub mod why;
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use impact_selector::{Error, Project, Result, Selector};
+
+fn current_folder() -> Result<PathBuf> {
+    std::env::current_dir().map_err(Error::io("open", "the current folder".as_ref()))
+}
+
+fn project() -> Result<Project> {
+    Project::find(&current_folder()?)
+}
+
+#[derive(Args)]
+pub struct MapOption {
+    /// The map [default: tmp/impact/map.bin]
+    #[arg(long, value_name = "PATH")]
+    pub map: Option<PathBuf>,
+}
+
+impl MapOption {
+    pub fn selector(&self) -> Result<Selector> {
+        Selector::open(project()?, self.map.as_deref())
+    }
+}
+
+/// For commands whose answer is not a list of paths.
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum ReportFormat {
+    #[default]
+    Text,
+    Json,
+}

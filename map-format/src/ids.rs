@@ -1,0 +1,104 @@
+//! Typed ids, and the one number space in which a bitmap can hold any of them.
+
+use roaring::RoaringBitmap;
+use serde::{Deserialize, Serialize};
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident),*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+ids! {
+    /// A test case. Cases are sorted by file, then by line.
+    CaseId,
+    /// A file. Files are sorted by path.
+    FileId,
+    /// A group, a cache fill or the process.
+    ScopeId,
+    /// A symbol, counted through all files in order.
+    SymbolId
+}
+
+pub(crate) const FIRST_SCOPE: u32 = 1 << 24;
+pub(crate) const FIRST_SYMBOL: u32 = 1 << 25;
+pub(crate) const NODE_LIMIT: u32 = 1 << 31;
+
+/// Whatever can depend on something: a case, a wider scope, or a statement that ran during a load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Node {
+    Case(CaseId),
+    Scope(ScopeId),
+    Symbol(SymbolId),
+}
+
+/// A set of [`Node`]s. A case's number is its id, so a set of cases is a `NodeSet` too.
+pub type NodeSet = RoaringBitmap;
+
+impl Node {
+    pub fn number(self) -> u32 {
+        match self {
+            Self::Case(id) => id.0,
+            Self::Scope(id) => FIRST_SCOPE + id.0,
+            Self::Symbol(id) => FIRST_SYMBOL.saturating_add(id.0),
+        }
+    }
+
+    pub fn from_number(number: u32) -> Self {
+        match number {
+            FIRST_SYMBOL.. => Self::Symbol(SymbolId(number - FIRST_SYMBOL)),
+            FIRST_SCOPE.. => Self::Scope(ScopeId(number - FIRST_SCOPE)),
+            _ => Self::Case(CaseId(number)),
+        }
+    }
+}
+
+/// The test cases in a set.
+pub fn cases_of(set: &NodeSet) -> NodeSet {
+    let mut cases = set.clone();
+    cases.remove_range(FIRST_SCOPE..);
+    cases
+}
+
+/// The scopes and symbols in a set.
+pub fn others_of(set: &NodeSet) -> impl Iterator<Item = Node> + '_ {
+    set.range(FIRST_SCOPE..).map(Node::from_number)
+}
+
+/// A stored [`NodeSet`]. Sets of one node, the most common kind, are held in the reference itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SetRef(u32);
+
+pub(crate) enum StoredSet {
+    Empty,
+    Single(u32),
+    Record(usize),
+}
+
+impl SetRef {
+    pub const EMPTY: Self = Self(0);
+
+    pub(crate) fn single(number: u32) -> Self {
+        Self(number << 1 | 1)
+    }
+
+    pub(crate) fn record(index: usize) -> Self {
+        Self((index as u32 + 1) << 1)
+    }
+
+    pub(crate) fn stored(self) -> StoredSet {
+        match self.0 {
+            0 => StoredSet::Empty,
+            odd if odd & 1 == 1 => StoredSet::Single(odd >> 1),
+            even => StoredSet::Record((even >> 1) as usize - 1),
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The bytes of shards and maps: write, merge, read, verify.
+//!
+//! This crate knows nothing of Ruby or git. A *shard* is the append-only log of one recorded
+//! process. [`Recording`] joins shards. [`MapData`] is a whole map in memory, and [`Map`] reads a
+//! stored one lazily. `docs/map-format.md` describes both files.
+
+mod codec;
+mod data;
+mod error;
+mod ids;
+mod layout;
+mod merge;
+mod model;
+mod read;
+mod recording;
+pub mod shard;
+mod table;
+mod topic;
+mod verify;
+mod write;
+
+pub use codec::{decode, encode};
+pub use data::{FileData, MapData};
+pub use error::{Error, Result};
+pub use ids::{CaseId, FileId, Node, NodeSet, ScopeId, SetRef, SymbolId, cases_of, others_of};
+pub use layout::FORMAT_VERSION;
+pub use merge::{SymbolMatcher, merge};
+pub use model::{
+    Argument, BlobId, Case, Class, FileEntry, FileRole, Framework, Info, Outcome, Outline, Part, Refs, Scope,
+    ScopeKind, Symbol, SymbolKind, Visibility,
+};
+pub use read::{FileSymbols, Map};
+pub use recording::{ANY_FILE, Origin, RecordedCase, Recording};
+pub use topic::Topic;

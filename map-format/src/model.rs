@@ -1,0 +1,268 @@
+//! The records of a map. Field and variant order is part of the format.
+
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{FileId, SymbolId};
+
+/// What a map says about itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Info {
+    /// Seconds since 1970.
+    pub recorded_at: u64,
+    pub commit: Option<String>,
+    /// The git tree of the project's folder, if the recorded files were exactly that tree.
+    pub tree: Option<BlobId>,
+    pub ruby: String,
+    /// The folders that were traced; none means the whole project.
+    pub sources: Vec<String>,
+    /// Why some tests may be missing; empty for a recording that ran to its end.
+    pub partial: Vec<String>,
+    /// The probes that found their library, such as `i18n`.
+    pub signals: Vec<String>,
+    /// The files whose changes git does not show: those that it ignores, and those without a blob.
+    pub watched: Vec<String>,
+    /// How many test files have recorded cases, and how many have none.
+    pub test_files: u32,
+    pub unrecorded_test_files: u32,
+    /// How many files have symbols.
+    pub source_files: u32,
+    /// How many recordings were merged into this map.
+    pub parts: u32,
+}
+
+/// A git object id, SHA-1 or SHA-256.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct BlobId(pub Vec<u8>);
+
+impl fmt::Display for BlobId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|byte| write!(out, "{byte:02x}"))
+    }
+}
+
+/// What the recording saw of a file as code. A later role wins when maps merge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileRole {
+    #[default]
+    NotRun,
+    /// Run by `load` or `eval`: whoever wants its effects runs it again.
+    Script,
+    /// Run by `require`: its effects last for the process.
+    Required,
+    /// Loaded out of the recorder's sight.
+    Untraced,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FileEntry {
+    pub path: String,
+    /// None if the file changed while it was being recorded.
+    pub blob: Option<BlobId>,
+    pub role: FileRole,
+    /// Run by the tests, though git ignores it.
+    pub ignored: bool,
+    pub is_test: bool,
+    pub cases: Range<u32>,
+    pub symbols: Range<u32>,
+}
+
+impl FileEntry {
+    pub fn symbol_id(&self, index: usize) -> SymbolId {
+        SymbolId(self.symbols.start.saturating_add(index as u32))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Framework {
+    #[default]
+    Minitest,
+    Rspec,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Skipped,
+    #[default]
+    Passed,
+    Failed,
+    /// It ran more than once in the recording, and both passed and failed.
+    Flaky,
+}
+
+impl Outcome {
+    /// The outcome of a case that ran twice on the same code.
+    pub fn and(self, other: Self) -> Self {
+        match (self.min(other), self.max(other)) {
+            (Self::Passed, Self::Failed) => Self::Flaky,
+            (_, worse) => worse,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    /// The file to hand to the runner.
+    pub file: FileId,
+    /// The nearest line in that file: the case's own, or that of the class or group that gets it from elsewhere.
+    pub line: u32,
+    pub name: String,
+    /// RSpec's position in the file, such as `1:2:1`; Minitest's class.
+    pub locator: String,
+    pub framework: Framework,
+    pub outcome: Outcome,
+    pub micros: u64,
+    /// A hash of how it failed; 0 if it did not.
+    pub failure: u64,
+}
+
+impl Case {
+    pub fn seconds(&self) -> f64 {
+        self.micros as f64 / 1e6
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ScopeKind {
+    /// Outside every test and load.
+    Process,
+    /// A test class or example group, outside its cases.
+    Group,
+    /// The computing of a value that outlives the test.
+    Fill,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Scope {
+    pub kind: ScopeKind,
+    pub label: String,
+}
+
+/// A class or module as the running program had it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Class {
+    pub name: String,
+    /// Defined by Ruby or a gem, though the project may reopen it.
+    pub foreign: bool,
+    pub is_module: bool,
+    /// Its superclass and what it includes, prepends and extends.
+    pub parents: Vec<String>,
+    /// The methods of a foreign module, which the project's classes may override.
+    pub methods: Vec<String>,
+    pub table: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SymbolKind {
+    /// The file itself; always the first symbol.
+    #[default]
+    File,
+    Class,
+    SingletonClass,
+    Method,
+    SingletonMethod,
+    Constant,
+    /// Any other statement outside a method.
+    Statement,
+    /// A statement whose `do` block holds further symbols.
+    Block,
+    /// An `if`, `case` or `begin` that holds further symbols.
+    Branch,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Visibility {
+    #[default]
+    Public,
+    Protected,
+    Private,
+    ModuleFunction,
+}
+
+/// The names in some code: a sorted list of words, each starting with a letter for its kind.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Refs(String);
+
+impl Refs {
+    pub fn new(mut words: Vec<String>) -> Self {
+        words.sort_unstable();
+        words.dedup();
+        Self(words.join("\n"))
+    }
+
+    /// Each word's kind and text.
+    pub fn iter(&self) -> impl Iterator<Item = (char, &str)> {
+        self.0.split('\n').filter_map(|word| {
+            let mut letters = word.chars();
+            Some((letters.next()?, letters.as_str()))
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Argument {
+    Text(String),
+    Symbol(String),
+    Constant(String),
+    Computed,
+}
+
+impl Argument {
+    pub fn literal(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) | Self::Symbol(text) => Some(text),
+            Self::Constant(_) | Self::Computed => None,
+        }
+    }
+}
+
+/// One half of a symbol's own text, children left out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub hash: u64,
+    pub refs: Refs,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Symbol {
+    pub kind: SymbolKind,
+    /// The index of the enclosing symbol, which comes earlier. The file is its own parent.
+    pub parent: u32,
+    /// The name that it defines, or the method that it calls.
+    pub name: String,
+    /// A statement's first few arguments; a class's superclass.
+    pub arguments: Vec<Argument>,
+    /// The constant or variable that a statement calls a method on, or assigns to.
+    pub receiver: Option<String>,
+    pub visibility: Visibility,
+    pub first_line: u32,
+    pub last_line: u32,
+    /// No other code shares its first or last line.
+    pub whole_lines: bool,
+    /// What runs when the file loads; for a method, its signature.
+    pub head: Part,
+    /// What runs when a method or block is called.
+    pub body: Part,
+}
+
+/// A file's symbols, parents before children and otherwise in source order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    pub symbols: Vec<Symbol>,
+    /// The parser did not understand all of the file, so the symbols may be wrong.
+    pub doubtful: bool,
+}
+
+impl Outline {
+    pub(crate) fn is_well_formed(&self) -> bool {
+        self.symbols.iter().enumerate().all(|(index, symbol)| (symbol.parent as usize) < index.max(1))
+    }
+}

@@ -1,0 +1,225 @@
+//! The shards of one recording, joined: who hit what, in one numbering of units.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+
+use roaring::RoaringBitmap;
+use rustc_hash::FxHashMap;
+
+use crate::merge::join_class;
+use crate::shard::{self, CaseResult, Credit, Hits, Record, Unit};
+use crate::{Class, Error, Result, Topic};
+
+/// The key under which an untraced process's loads are filed.
+pub const ANY_FILE: &str = "*";
+
+/// A scope other than a case.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Process,
+    Group(String),
+    Load { path: String, line: u32, inner: u32 },
+    Fill(String),
+}
+
+#[derive(Debug)]
+pub struct RecordedCase {
+    pub result: CaseResult,
+    /// The labels of the groups around it.
+    pub groups: Vec<String>,
+    pub hits: RoaringBitmap,
+}
+
+/// Hits are indexes into `units`. A case that ran twice is listed twice.
+#[derive(Debug, Default)]
+pub struct Recording {
+    pub units: Vec<Unit>,
+    pub cases: Vec<RecordedCase>,
+    pub scopes: BTreeMap<Origin, RoaringBitmap>,
+    pub classes: BTreeMap<String, Class>,
+    /// The project's required files, and whether every process traced them.
+    pub features: BTreeMap<String, bool>,
+    pub signals: BTreeSet<String>,
+    pub incomplete: BTreeSet<String>,
+    pub rubies: BTreeSet<String>,
+    /// When the first process started, in microseconds since 1970.
+    pub started_at: Option<u64>,
+    numbers: FxHashMap<Unit, u32>,
+    spans: Vec<Span>,
+    helpers: Vec<Process>,
+}
+
+/// When and where a case or group ran, to find the processes that it started.
+#[derive(Debug)]
+struct Span {
+    pid: u32,
+    time: RangeInclusive<u64>,
+    owner: Owner,
+}
+
+#[derive(Debug)]
+enum Owner {
+    Case(usize),
+    Group(String),
+}
+
+/// What is known of one process while its shard is read.
+#[derive(Debug, Default)]
+struct Process {
+    pid: u32,
+    parent: u32,
+    started: u64,
+    ended: Option<u64>,
+    ran_cases: bool,
+    numbers: FxHashMap<u32, u32>,
+    open_cases: FxHashMap<u32, u64>,
+    groups: FxHashMap<u32, (u64, String)>,
+    scopes: BTreeMap<Origin, RoaringBitmap>,
+}
+
+impl Process {
+    fn renumber(&self, hits: &Hits) -> Result<RoaringBitmap> {
+        let known = |unit| self.numbers.get(&unit).copied().ok_or(Error::Damaged("a hit names an unknown unit"));
+        let mut numbers = hits.units()?.iter().map(known).collect::<Result<Vec<u32>>>()?;
+        numbers.sort_unstable();
+        Ok(numbers.into_iter().collect())
+    }
+
+    fn origin(&self, credit: Credit) -> Origin {
+        match credit {
+            Credit::Process => Origin::Process,
+            Credit::Group(serial) => {
+                self.groups.get(&serial).map_or(Origin::Process, |(_, label)| Origin::Group(label.clone()))
+            }
+            Credit::Load { path, line, inner } => Origin::Load { path, line, inner },
+            Credit::Fill(label) => Origin::Fill(label),
+        }
+    }
+}
+
+impl Recording {
+    /// Adds one shard. Call [`Self::finish`] after the last.
+    pub fn add_shard(&mut self, bytes: &[u8]) -> Result<()> {
+        let mut process = Process::default();
+        for record in shard::records(bytes)? {
+            self.apply(&mut process, record?)?;
+        }
+        if !process.open_cases.is_empty() || (process.ran_cases && process.ended.is_none()) {
+            self.incomplete.insert("a test process was stopped before it finished".into());
+        }
+        if process.ran_cases {
+            self.adopt(process);
+        } else {
+            process.numbers = FxHashMap::default();
+            self.helpers.push(process);
+        }
+        Ok(())
+    }
+
+    /// Adds a Ruby process that could not be traced: the tests that started it may depend on any file.
+    pub fn add_untraced(&mut self, at: u64) {
+        let anything = self.number(Unit::Probe { topic: Topic::Loaded, key: ANY_FILE.into() });
+        let scopes = BTreeMap::from([(Origin::Process, RoaringBitmap::from([anything]))]);
+        self.helpers.push(Process { started: at, ended: Some(at), scopes, ..Process::default() });
+    }
+
+    fn number(&mut self, unit: Unit) -> u32 {
+        *self.numbers.entry(unit).or_insert_with_key(|unit| {
+            self.units.push(unit.clone());
+            self.units.len() as u32 - 1
+        })
+    }
+
+    fn apply(&mut self, process: &mut Process, record: Record) -> Result<()> {
+        match record {
+            Record::Start { pid, parent, at, ruby, within_test } => {
+                (process.pid, process.parent, process.started) = (pid, parent, at);
+                self.started_at = Some(self.started_at.map_or(at, |earlier| earlier.min(at)));
+                if !within_test {
+                    self.rubies.insert(ruby);
+                }
+            }
+            Record::Unit(number, unit) => drop(process.numbers.insert(number, self.number(unit))),
+            Record::GroupBegan { serial, at, label } => drop(process.groups.insert(serial, (at, label))),
+            Record::GroupEnded { serial, at } => {
+                if let Some((began, label)) = process.groups.get(&serial) {
+                    self.spans.push(Span { pid: process.pid, time: *began..=at, owner: Owner::Group(label.clone()) });
+                }
+            }
+            Record::CaseBegan { serial, at } => drop(process.open_cases.insert(serial, at)),
+            Record::CaseEnded { serial, at, result, groups, hits } => {
+                let began = process.open_cases.remove(&serial).unwrap_or(at);
+                let groups = groups.iter().filter_map(|serial| Some(process.groups.get(serial)?.1.clone())).collect();
+                process.ran_cases = true;
+                self.spans.push(Span { pid: process.pid, time: began..=at, owner: Owner::Case(self.cases.len()) });
+                self.cases.push(RecordedCase { result, groups, hits: process.renumber(&hits)? });
+            }
+            Record::Credited(credit, hits) => {
+                let (origin, hits) = (process.origin(credit), process.renumber(&hits)?);
+                *process.scopes.entry(origin).or_default() |= hits;
+            }
+            Record::Class(class) => join_class(&mut self.classes, class),
+            Record::Feature { path, traced } => *self.features.entry(path).or_insert(true) &= traced,
+            Record::Signal(name) => drop(self.signals.insert(name)),
+            Record::Incomplete(reason) => drop(self.incomplete.insert(reason)),
+            Record::End { at } => process.ended = Some(at),
+        }
+        Ok(())
+    }
+
+    fn adopt(&mut self, process: Process) {
+        for (origin, hits) in process.scopes {
+            *self.scopes.entry(origin).or_default() |= hits;
+        }
+    }
+
+    /// Credits each process that ran no tests to the tests that started it or overlapped its life.
+    pub fn finish(&mut self) {
+        let helpers = std::mem::take(&mut self.helpers);
+        let parents: FxHashMap<u32, u32> = helpers.iter().map(|helper| (helper.pid, helper.parent)).collect();
+        let mut by_pid: FxHashMap<u32, Vec<Span>> = FxHashMap::default();
+        for span in std::mem::take(&mut self.spans) {
+            by_pid.entry(span.pid).or_default().push(span);
+        }
+        for helper in helpers {
+            let lineage = std::iter::successors(Some(helper.parent), |pid| parents.get(pid).copied());
+            let starter = lineage.take(parents.len() + 1).find_map(|pid| by_pid.get(&pid));
+            // Without a known starter (a test may clear the environment), any test process may be it.
+            let spans: Vec<&Span> =
+                starter.map_or_else(|| by_pid.values().flatten().collect(), |spans| spans.iter().collect());
+            let began_in = |span: &&Span| span.time.contains(&helper.started);
+            let in_case = spans.iter().any(|span| began_in(span) && matches!(span.owner, Owner::Case(_)));
+            if !in_case && !(starter.is_some() && spans.iter().any(began_in)) {
+                self.adopt(helper);
+                continue;
+            }
+            let hits = self.as_child_hits(&helper);
+            let ended = helper.ended.unwrap_or(u64::MAX);
+            for span in spans {
+                match &span.owner {
+                    Owner::Case(index) if *span.time.start() <= ended && helper.started <= *span.time.end() => {
+                        self.cases[*index].hits |= &hits;
+                    }
+                    Owner::Group(label) if !in_case && began_in(&span) => {
+                        *self.scopes.entry(Origin::Group(label.clone())).or_default() |= &hits;
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// All that a child process did. Its loads were for the test alone, so they are told apart.
+    fn as_child_hits(&mut self, child: &Process) -> RoaringBitmap {
+        let mut hits = RoaringBitmap::new();
+        for number in child.scopes.values().flatten() {
+            hits.insert(match &self.units[number as usize] {
+                Unit::Probe { topic: Topic::Loaded, key } => {
+                    self.number(Unit::Probe { topic: Topic::LoadedByChild, key: key.clone() })
+                }
+                _ => number,
+            });
+        }
+        hits
+    }
+}

@@ -1,0 +1,164 @@
+//! A shard: the log of one process. Records are only appended, so a killed process leaves a
+//! shard that is good up to its last whole record.
+
+use roaring::RoaringBitmap;
+use serde::{Deserialize, Serialize};
+
+use crate::codec::{self, RECORD_LIMIT};
+use crate::model::{Class, Framework, Outcome};
+use crate::{Error, Result, Topic};
+
+pub const EXTENSION: &str = "shard";
+const MAGIC: &[u8; 8] = b"IMPACTSH";
+const VERSION: u32 = 1;
+
+/// Something that a scope can depend on. Paths are relative to the project.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Unit {
+    Line {
+        path: String,
+        line: u32,
+    },
+    /// The method or block that starts on this line was entered.
+    Entry {
+        path: String,
+        line: u32,
+    },
+    Probe {
+        topic: Topic,
+        key: String,
+    },
+}
+
+/// Where hits are credited when no case is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Credit {
+    Process,
+    /// The group that began with this serial number.
+    Group(u32),
+    /// The statement on `line` of a loading file; `inner` is the line that its blocks had got to.
+    Load {
+        path: String,
+        line: u32,
+        inner: u32,
+    },
+    /// The filling of the cache with this label.
+    Fill(String),
+}
+
+/// A set of unit numbers, as roaring serializes it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hits(Vec<u8>);
+
+impl Hits {
+    pub fn new(units: &RoaringBitmap) -> Self {
+        let mut bytes = Vec::with_capacity(units.serialized_size());
+        units.serialize_into(&mut bytes).expect("a vector takes any bytes");
+        Self(bytes)
+    }
+
+    pub fn units(&self) -> Result<RoaringBitmap> {
+        codec::decode_set(&self.0)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CaseResult {
+    pub framework: Framework,
+    pub path: String,
+    pub line: u32,
+    pub name: String,
+    pub locator: String,
+    pub outcome: Outcome,
+    pub micros: u64,
+    /// The error's class and message; empty unless it failed.
+    pub failure: String,
+}
+
+/// Times are microseconds since 1970. Cases and groups share one series of serial numbers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Record {
+    /// `within_test` says that a test started this process, so it has no cases of its own.
+    Start {
+        pid: u32,
+        parent: u32,
+        at: u64,
+        ruby: String,
+        within_test: bool,
+    },
+    /// Gives a unit its number, before any hits use it.
+    Unit(u32, Unit),
+    GroupBegan {
+        serial: u32,
+        at: u64,
+        label: String,
+    },
+    GroupEnded {
+        serial: u32,
+        at: u64,
+    },
+    CaseBegan {
+        serial: u32,
+        at: u64,
+    },
+    /// `groups` are those that were open around it.
+    CaseEnded {
+        serial: u32,
+        at: u64,
+        result: CaseResult,
+        groups: Vec<u32>,
+        hits: Hits,
+    },
+    Credited(Credit, Hits),
+    Class(Class),
+    /// A project file that was required, and whether the recorder saw it run.
+    Feature {
+        path: String,
+        traced: bool,
+    },
+    /// A probe found its library.
+    Signal(String),
+    /// Some tests did not run, for this reason.
+    Incomplete(String),
+    End {
+        at: u64,
+    },
+}
+
+/// What a shard starts with.
+pub fn preamble() -> Vec<u8> {
+    [MAGIC.as_slice(), &VERSION.to_le_bytes()].concat()
+}
+
+pub fn append(out: &mut Vec<u8>, record: &Record) {
+    let body = codec::encode(record);
+    out.extend((body.len() as u32).to_le_bytes());
+    out.extend(crc32fast::hash(&body).to_le_bytes());
+    out.extend(body);
+}
+
+/// The records of a shard. A torn last record ends it quietly; any other damage is an error.
+pub fn records(bytes: &[u8]) -> Result<impl Iterator<Item = Result<Record>> + '_> {
+    let mut rest = match bytes.strip_prefix(MAGIC).map(<[u8]>::split_first_chunk) {
+        Some(Some((version, rest))) => match u32::from_le_bytes(*version) {
+            VERSION => rest,
+            found => return Err(Error::Version { found, supported: VERSION }),
+        },
+        _ if preamble().starts_with(bytes) => &[],
+        _ => return Err(Error::Foreign),
+    };
+    Ok(std::iter::from_fn(move || {
+        let (length, after_length) = std::mem::take(&mut rest).split_first_chunk()?;
+        let (checksum, after_checksum) = after_length.split_first_chunk()?;
+        let length = u32::from_le_bytes(*length) as usize;
+        if length > RECORD_LIMIT {
+            return Some(Err(Error::Damaged("a record claims an impossible size")));
+        }
+        let (body, after_body) = after_checksum.split_at_checked(length)?;
+        if crc32fast::hash(body) != u32::from_le_bytes(*checksum) {
+            return Some(Err(Error::Damaged("a checksum does not match")));
+        }
+        rest = after_body;
+        Some(codec::decode(body))
+    }))
+}

@@ -1,0 +1,111 @@
+use serde::{Deserialize, Serialize};
+
+macro_rules! topics {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// What a key in the map's index is about. The order is part of the format: only append.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum Topic {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Topic {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+topics! {
+    /// A file whose content was read.
+    Read = "read",
+    /// A path that was asked about, whether or not it existed.
+    Probed = "probed",
+    /// A glob or folder that was listed.
+    Listed = "listed",
+    /// A file that was written.
+    Wrote = "wrote",
+    /// A source file that was loaded.
+    Loaded = "loaded",
+    /// A source file that a test's child process loaded.
+    LoadedByChild = "loaded_by_child",
+    /// A constant looked up by a computed name, as `Owner Name`.
+    ConstantLookup = "constant_lookup",
+    /// A class of which an instance was made.
+    Instance = "instance",
+    /// A cache that was consulted; the fill scope of the same label holds what filled it.
+    Cache = "cache",
+    /// A translation key, locale first.
+    Translation = "translation",
+    /// A file loaded as translations.
+    LocaleFile = "locale_file",
+    /// A database table named in SQL.
+    Table = "table",
+    /// A fixture set that the test had loaded.
+    Fixtures = "fixtures",
+    /// A fixture set and its table, as `set table`.
+    FixtureTable = "fixture_table",
+    /// A template that was looked for, by virtual path.
+    Template = "template",
+    /// One segment of a requested path; the empty key stands for any request.
+    PathSegment = "path_segment",
+    /// The `controller#action` of a route that was used.
+    Endpoint = "endpoint",
+    /// A factory that was run, or is the parent of one.
+    Factory = "factory",
+    /// A file of settings that the framework parsed.
+    Settings = "settings",
+    /// A method name, symbol or telling string in code that ran.
+    Name = "name",
+    /// The fixed start (`on_*`) or end (`*_field`) of a computed name.
+    Pattern = "pattern",
+    /// A constant in code that ran, by its full name.
+    Constant = "constant",
+    /// A constant that was not traced to a definition, by its last name.
+    LooseConstant = "loose_constant",
+    /// A constant asked of `self`, by its name.
+    OwnConstant = "own_constant",
+    /// The readers of the state that a loading statement wrote to, by the statement's symbol id.
+    Feeds = "feeds",
+    /// A class or module that was used, itself or through a descendant.
+    User = "user",
+    /// The symbols that define a method name or a constant's full name.
+    Definition = "definition",
+    /// A name in the text of a test case.
+    Mention = "mention",
+    /// A name in a method that no test ran.
+    Untested = "untested",
+    /// The test files named after a subject, as their first symbols.
+    Subject = "subject",
+    /// A class of which, or of whose descendant, an instance was made outside any case.
+    Kept = "kept",
+}
+
+impl Topic {
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|topic| topic.name() == name)
+    }
+
+    /// Whether its keys are worked out from the rest of the map, and so are rebuilt after a merge.
+    pub fn is_derived(self) -> bool {
+        matches!(
+            self,
+            Self::Name
+                | Self::Pattern
+                | Self::Constant
+                | Self::LooseConstant
+                | Self::OwnConstant
+                | Self::Feeds
+                | Self::User
+                | Self::Definition
+                | Self::Mention
+                | Self::Untested
+                | Self::Subject
+                | Self::Kept
+        )
+    }
+}

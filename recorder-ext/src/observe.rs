@@ -1,0 +1,196 @@
+//! Turns what a probe saw into keys: paths, constants, translations, tables.
+
+use impact_map_format::Topic;
+use rb_sys::VALUE;
+
+use crate::recorder::{self, Event, Recorder, with_recorder};
+use crate::sites::{Site, Visit};
+use crate::{project, sql, vm};
+
+/// Is shown a watched method's receiver and arguments.
+pub type Observer = fn(VALUE, &[VALUE]);
+
+pub fn named(name: &str) -> Option<Observer> {
+    Some(match name {
+        "read" => |_, arguments| first_path(Topic::Read, arguments),
+        "write" => |_, arguments| first_path(Topic::Wrote, arguments),
+        "rename" => |_, arguments| first_path(Topic::Wrote, arguments.get(1..).unwrap_or_default()),
+        "probe" => |_, arguments| first_path(Topic::Probed, arguments),
+        "open" => open,
+        "resolve" => resolve,
+        "list" => list,
+        "glob" => glob,
+        "constant" => constant,
+        "translation" => translation,
+        "template" => template,
+        "exit" => |_, _| _ = with_recorder(Recorder::finish),
+        _ => return None,
+    })
+}
+
+fn noting(note: impl FnOnce(&mut Recorder, VALUE)) {
+    let fiber = vm::current_fiber();
+    with_recorder(|recorder| note(recorder, fiber));
+}
+
+/// Notes a String or Symbol, or each one in an Array.
+pub fn each_text(topic: Topic, keys: VALUE) {
+    noting(|recorder, fiber| {
+        vm::each_flattened(keys, &mut |key| _ = vm::with_bytes(key, |key| recorder.note(topic, key, fiber)));
+    });
+}
+
+pub fn entry(path: &str, line: u32) {
+    noting(|recorder, fiber| {
+        if let Some(source) = recorder.source(path) {
+            recorder.hit(Event { source, line: source.clamp(line.into()), is_entry: true }, fiber);
+        }
+    });
+}
+
+fn path_bytes(path: VALUE) -> Option<Vec<u8>> {
+    vm::with_bytes(vm::path_string(path), <[u8]>::to_vec)
+}
+
+fn first_path(topic: Topic, arguments: &[VALUE]) {
+    if let Some(first) = arguments.first() {
+        path(topic, *first);
+    }
+}
+
+pub fn path(topic: Topic, path: VALUE) {
+    let Some(path) = path_bytes(path) else { return };
+    noting(|recorder, fiber| {
+        let Some(found) = recorder.project.locate(&path) else { return };
+        // Loaders, reloaders and reporters stat and read every source file; that is not a use of it.
+        let is_housekeeping = topic == Topic::Probed || (topic == Topic::Read && project::is_ruby(&found));
+        if !is_housekeeping || is_deliberate(recorder) {
+            recorder.note(topic, found.as_bytes(), fiber);
+        }
+    });
+}
+
+/// Whether a test, or the project's own code, is what looks at the file system.
+fn is_deliberate(recorder: &mut Recorder) -> bool {
+    recorder.in_test()
+        || vm::caller_path()
+            .and_then(|caller| recorder.project.locate_inside(&caller))
+            .is_some_and(|caller| caller.ends_with(".rb"))
+}
+
+fn open(_: VALUE, arguments: &[VALUE]) {
+    let mode = arguments.get(1).map(|second| vm::option(*second, "mode").unwrap_or(*second));
+    let only_writes = mode.is_some_and(|mode| match vm::integer(mode) {
+        Some(flags) => flags as i32 & libc::O_ACCMODE == libc::O_WRONLY,
+        None => vm::with_bytes(mode, |mode| mode.starts_with(b"w") || mode.starts_with(b"a")) == Some(true),
+    });
+    first_path(if only_writes { Topic::Wrote } else { Topic::Read }, arguments);
+}
+
+/// Bootsnap resolves a YAML or JSON file's path in Ruby, then reads it or its cache in C.
+fn resolve(_: VALUE, arguments: &[VALUE]) {
+    let is_data = |path: Vec<u8>| [".yml", ".yaml", ".json"].iter().any(|ending| path.ends_with(ending.as_bytes()));
+    let from_bootsnap =
+        || vm::caller_path().is_some_and(|caller| memchr::memmem::find(&caller, b"bootsnap/compile_cache").is_some());
+    let reads = arguments.first().copied().and_then(path_bytes).is_some_and(is_data) || from_bootsnap();
+    first_path(if reads { Topic::Read } else { Topic::Probed }, arguments);
+}
+
+fn listing(folder: &[u8], pattern: &[u8]) {
+    noting(|recorder, fiber| {
+        if let Some(key) = recorder.project.locate_glob(folder, pattern).filter(|_| is_deliberate(recorder)) {
+            recorder.note(Topic::Listed, key.as_bytes(), fiber);
+        }
+    });
+}
+
+fn list(_: VALUE, arguments: &[VALUE]) {
+    if let Some(folder) = arguments.first().copied().and_then(path_bytes) {
+        listing(&folder, b"*");
+    }
+}
+
+fn glob(_: VALUE, arguments: &[VALUE]) {
+    let base = arguments.last().and_then(|options| path_bytes(vm::option(*options, "base")?)).unwrap_or_default();
+    let mut patterns = Vec::new();
+    for argument in arguments {
+        vm::each_flattened(*argument, &mut |pattern| patterns.extend(path_bytes(pattern)));
+    }
+    patterns.iter().for_each(|pattern| listing(&base, pattern));
+}
+
+/// Joins Strings and Symbols, also those in Arrays, and skips anything else.
+fn join(parts: &[VALUE], separator: u8) -> Vec<u8> {
+    let mut joined = Vec::with_capacity(96);
+    for part in parts {
+        vm::each_flattened(*part, &mut |piece| {
+            vm::with_bytes(piece, |bytes| {
+                for word in bytes.split(|byte| *byte == separator).filter(|word| !word.is_empty()) {
+                    joined.extend(word);
+                    joined.push(separator);
+                }
+            });
+        });
+    }
+    joined.pop();
+    joined
+}
+
+fn constant(owner: VALUE, arguments: &[VALUE]) {
+    let Some(name) = arguments.first() else { return };
+    let key = join(&[vm::module_name(owner), *name], b' ');
+    noting(|recorder, fiber| recorder.note(Topic::ConstantLookup, &key, fiber));
+}
+
+fn translation(_: VALUE, arguments: &[VALUE]) {
+    let key = match *arguments {
+        [locale, key, scope, ..] => join(&[locale, scope, key], b'.'),
+        _ => join(arguments, b'.'),
+    };
+    noting(|recorder, fiber| recorder.note(Topic::Translation, &key, fiber));
+}
+
+/// The arguments are a template's name and the folders to look in.
+fn template(_: VALUE, arguments: &[VALUE]) {
+    let [name, folders, ..] = *arguments else { return };
+    let mut keys = Vec::new();
+    vm::each_flattened(folders, &mut |folder| keys.push(join(&[folder, name], b'/')));
+    if keys.is_empty() {
+        keys.push(join(&[name], b'/'));
+    }
+    noting(|recorder, fiber| keys.iter().for_each(|key| recorder.note(Topic::Template, key, fiber)));
+}
+
+pub fn sql(statement: VALUE) {
+    noting(|recorder, fiber| {
+        vm::with_bytes(statement, |sql| sql::each_table(sql, |table| recorder.note(Topic::Table, table, fiber)));
+    });
+}
+
+pub fn request(path: VALUE) {
+    noting(|recorder, fiber| {
+        recorder.note(Topic::PathSegment, b"", fiber);
+        vm::with_bytes(path, |path| {
+            for segment in
+                path.split(|byte| matches!(byte, b'/' | b'.')).filter(|part| !part.iter().all(u8::is_ascii_digit))
+            {
+                recorder.note(Topic::PathSegment, segment, fiber);
+            }
+        });
+    });
+}
+
+/// A line that may fill a cache is about to run on `owner`.
+pub fn cache_site(site: &'static Site, owner: VALUE) {
+    let Visit { is_shared, is_filling } = site.visit(owner, recorder::epoch());
+    if is_shared || is_filling {
+        noting(|recorder, fiber| {
+            if is_shared {
+                recorder.note(Topic::Cache, site.label.as_bytes(), fiber);
+            }
+            if is_filling {
+                recorder.begin_site_fill(site, fiber);
+            }
+        });
+    }
+}

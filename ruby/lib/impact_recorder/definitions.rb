@@ -1,0 +1,67 @@
+# frozen_string_literal: true
+
+module ImpactRecorder
+  # Hears of each class body: to know the project's classes, and to attach to a library as it loads.
+  module Definitions
+    # Unbound, since classes override these and tests stub them.
+    NAME = Module.instance_method(:name)
+    ANCESTORS = Module.instance_method(:ancestors)
+    LOCATION = Module.instance_method(:const_source_location)
+
+    @waiting = {}
+    @opened = {}
+    @project = {}
+
+    class << self
+      # The names of the modules that the project opened, each with whether someone else defined it.
+      attr_reader :project
+
+      # Yields the module of this name at the end of its first body in which `method` is defined.
+      def on(name, method = nil, &block)
+        (@waiting[name] ||= []) << [method, block]
+      end
+
+      def listen
+        TracePoint.new(:class) { |event| opened(event.self, event.path) }.enable
+        TracePoint.new(:end) { |event| closed(event.self) }.enable
+      end
+
+      def name_of(mod) = NAME.bind_call(mod)
+
+      def ancestors_of(mod) = ANCESTORS.bind_call(mod)
+
+      private
+
+      def opened(mod, path)
+        return unless (name = name_of(mod))
+
+        if Native.project_path(path)
+          foreign = @project.fetch(name) { @project[name] = @opened.key?(name) || built_in?(name) }
+          Native.count_instances(mod) unless foreign || !(Class === mod) || test_class?(mod) # rubocop:disable Style/CaseEquality
+        end
+        @opened[name] = true
+      end
+
+      def built_in?(name)
+        file, = location = LOCATION.bind_call(Object, name)
+        location == [] || (file && file.match?(/\A(<|ruby\z)|\.(so|bundle)\z|rubygems(\.rb|\/[^c])/)) || false
+      rescue NameError
+        false
+      end
+
+      # The runner makes a test's instance before the test begins.
+      def test_class?(mod) = ancestors_of(mod).any? { |ancestor| name_of(ancestor) == "Minitest::Runnable" }
+
+      def closed(mod)
+        @waiting[name_of(mod)]&.reject! do |method, block|
+          next false unless method.nil? || defines?(mod, method) || defines?(mod.singleton_class, method)
+
+          block.call(mod)
+          true
+        end
+      end
+
+      def defines?(mod, method) = mod.method_defined?(method) || mod.private_method_defined?(method)
+    end
+  end
+end

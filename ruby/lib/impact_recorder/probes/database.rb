@@ -1,0 +1,62 @@
+# frozen_string_literal: true
+
+module ImpactRecorder
+  module Probes
+    # The tables in each test's SQL, and the fixture sets that it has loaded.
+    module Database
+      # With `start` and `finish`, Rails builds no event object for it.
+      module Subscriber
+        def self.start(_name, _id, payload) = Native.note_sql(payload[:sql])
+
+        def self.finish(_name, _id, _payload) = nil
+      end
+
+      # Loading fixtures touches every table on behalf of all tests; that is not the first test's doing.
+      module BulkLoad
+        def create_fixtures(...)
+          sets = Probes.filling("fixtures", quiet: true) { super }
+          Database.note_tables(sets)
+          sets
+        end
+      end
+
+      # Runs for every test, whether or not an earlier one loaded its fixtures.
+      module Setup
+        def setup_fixtures(...)
+          unless (names = fixture_table_names).empty?
+            Native.note(:fixtures, names)
+            Native.note(:cache, "fixtures")
+          end
+          super
+        end
+      end
+
+      @tables = {}
+
+      class << self
+        def install
+          Definitions.on("ActiveRecord::Base", :save) do
+            ::ActiveSupport::Notifications.subscribe("sql.active_record", Subscriber)
+            Native.signal("sql")
+          end
+          Definitions.on("ActiveRecord::FixtureSet", :create_fixtures) { |set| set.singleton_class.prepend(BulkLoad) }
+          Definitions.on("ActiveRecord::TestFixtures", :setup_fixtures) { |fixtures| fixtures.prepend(Setup) }
+        end
+
+        def note_tables(sets)
+          Native.note(:fixture_table, Array(sets).compact.flat_map { |set| (@tables[set.name] ||= tables_of(set)) })
+        end
+
+        private
+
+        # A row may list its many-to-many associations, which fills their join tables.
+        def tables_of(set)
+          listed = set.fixtures.each_value.flat_map { |row| row.fixture.keys }.uniq
+          associations = listed.filter_map { |name| set.model_class&.reflect_on_association(name) }
+          joins = associations.filter_map { |it| it.macro == :has_and_belongs_to_many ? it.join_table : it.through_reflection&.table_name }
+          [set.table_name, *joins].map { |table| "#{set.name} #{table}" }
+        end
+      end
+    end
+  end
+end

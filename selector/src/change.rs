@@ -1,0 +1,239 @@
+//! A change: the files that differ, with both versions of those that can be looked into.
+
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+
+use impact_map_format::{BlobId, FileEntry, FileRole, Map, Topic};
+use rayon::prelude::*;
+
+use crate::git::{Differences, Entry, EntryKind, Extent, ObjectId, Repo};
+use crate::{Error, Result, conventions, text};
+
+/// A larger file is not parsed: any change to it selects all who use it.
+pub const LARGEST_TEXT: usize = 2 << 20;
+
+/// Where a change starts.
+#[derive(Clone, Debug, Default)]
+pub enum Since {
+    #[default]
+    Head,
+    /// The merge base of this revision and the head.
+    Revision(String),
+    /// The files as they were recorded.
+    Map,
+}
+
+/// Which change is meant.
+#[derive(Clone, Debug, Default)]
+pub struct Range {
+    pub since: Since,
+    /// A revision in place of the working tree.
+    pub head: Option<String>,
+    /// Limits the change to these files and folders.
+    pub paths: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub entry: Entry,
+    /// With LF line ends and no byte-order mark; a link's target. None if it is too large, binary, of no
+    /// kind that is parsed, or not in the repository.
+    pub text: Option<Vec<u8>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ChangedFile {
+    pub path: String,
+    pub old: Option<Version>,
+    pub new: Option<Version>,
+}
+
+impl ChangedFile {
+    pub fn is_added_or_deleted(&self) -> bool {
+        self.old.is_none() || self.new.is_none()
+    }
+
+    pub fn changes_mode(&self) -> bool {
+        self.old
+            .as_ref()
+            .zip(self.new.as_ref())
+            .is_some_and(|(old, new)| old.entry.is_executable != new.entry.is_executable)
+    }
+
+    /// Both texts, a missing version being empty; None if either cannot be looked into.
+    pub fn texts(&self) -> Option<(&[u8], &[u8])> {
+        fn text(version: &Option<Version>) -> Option<&[u8]> {
+            version.as_ref().map_or(Some(&[][..]), |version| version.text.as_deref())
+        }
+        Some((text(&self.old)?, text(&self.new)?))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    /// Sorted by path.
+    pub files: Vec<ChangedFile>,
+    /// The commit that it starts from; None if it starts from the recording, or from nothing.
+    pub base: Option<ObjectId>,
+    /// The commit that it ends at; None for the working tree.
+    pub head: Option<ObjectId>,
+    pub warnings: Vec<String>,
+}
+
+impl Change {
+    pub fn find(repo: &Repo, map: &Map, range: &Range) -> Result<Self> {
+        let head = range.head.as_deref().map(|revision| repo.commit(revision)).transpose()?;
+        let tip = if head.is_some() { head.clone() } else { repo.head()? };
+        let mut change = Self { head, ..Self::default() };
+        let from_map = change.find_base(repo, tip, &range.since)?;
+
+        let uses_outside_files = || -> Result<bool> {
+            Ok(!repo.prefix().is_empty()
+                && !(map.keys_under(Topic::Read, "../")?.is_empty()
+                    && map.keys_under(Topic::Loaded, "../")?.is_empty()))
+        };
+        let extent = match &range.paths {
+            Some(paths) => Extent::Paths(paths),
+            None if uses_outside_files()? => Extent::Repository,
+            None => Extent::Project,
+        };
+        let mut differences = match &change.head {
+            _ if from_map => since_recording(repo, map, change.head.as_ref())?,
+            Some(head) => repo.between(change.base.as_ref(), head, extent)?,
+            None => repo.in_working_tree(change.base.as_ref(), extent)?,
+        };
+        add_unseen_by_git(repo, map, change.head.is_none(), &mut differences)?;
+        if let Some(paths) = &range.paths {
+            differences.retain(|path, _| paths.iter().any(|own| std::path::Path::new(path).starts_with(own)));
+        }
+        if let Some(operation) = repo.operation_in_progress().filter(|_| change.head.is_none()) {
+            change.warnings.push(format!("a {operation} is in progress: all that it has brought in counts as changed"));
+        }
+        change.load(repo, map, differences)?;
+        Ok(change)
+    }
+
+    pub fn file(&self, path: &str) -> Option<&ChangedFile> {
+        self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok().map(|index| &self.files[index])
+    }
+
+    pub fn is_deleted(&self, path: &str) -> bool {
+        self.file(path).is_some_and(|file| file.new.is_none())
+    }
+
+    /// Sets `base`, or says that the change starts from the recording.
+    fn find_base(&mut self, repo: &Repo, tip: Option<ObjectId>, since: &Since) -> Result<bool> {
+        match (since, tip) {
+            (Since::Map, _) => return Ok(true),
+            (Since::Head, Some(_)) => self.base = repo.head()?,
+            (Since::Head, None) => {
+                self.warnings
+                    .push("the repository has no commits yet, so the change is what differs from the recording".into());
+                return Ok(true);
+            }
+            (Since::Revision(revision), tip) => {
+                let start = repo.commit(revision);
+                self.base = start.as_ref().ok().zip(tip).and_then(|(start, tip)| repo.merge_base(start, &tip));
+                if self.base.is_none() && repo.is_shallow() {
+                    self.warnings.push(format!(
+                        "this shallow clone has no merge base with `{revision}`, so `--since-map` is used"
+                    ));
+                    return Ok(true);
+                }
+                start?;
+                if self.base.is_none() {
+                    return Err(Error::unable(
+                        format!("`{revision}` shares no history with the head"),
+                        "use `--since-map`",
+                    ));
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// The change between two commits themselves, whatever their merge base.
+    pub fn between(repo: &Repo, map: &Map, base: &ObjectId, head: &ObjectId) -> Result<Self> {
+        let mut change = Self { base: Some(base.clone()), head: Some(head.clone()), ..Self::default() };
+        change.load(repo, map, repo.between(Some(base), head, Extent::Project)?)?;
+        Ok(change)
+    }
+
+    fn load(&mut self, repo: &Repo, map: &Map, differences: Differences) -> Result<()> {
+        let load = |(path, (old, new)): (String, (Option<Entry>, Option<Entry>))| {
+            let was_run = map.find_file(&path)?.is_some_and(|(_, entry)| !entry.symbols.is_empty());
+            let version = |entry: Entry, is_on_disk: bool| {
+                let is_wanted =
+                    entry.kind == EntryKind::Link || (entry.kind == EntryKind::File && (was_run || is_parsed(&path)));
+                let content = is_wanted
+                    .then(|| if is_on_disk { read_file(repo, &path, entry.kind) } else { repo.blob(&entry.id) });
+                Version { text: content.flatten().and_then(as_text), entry }
+            };
+            let (old, new) =
+                (old.map(|entry| version(entry, false)), new.map(|entry| version(entry, self.head.is_none())));
+            Ok(ChangedFile { path, old, new })
+        };
+        let own_state = |path: &String| path.starts_with("tmp/impact/");
+        self.files =
+            differences.into_par_iter().filter(|(path, _)| !own_state(path)).map(load).collect::<Result<_>>()?;
+        Ok(())
+    }
+}
+
+fn is_parsed(path: &str) -> bool {
+    conventions::is_ruby(path)
+        || conventions::is_yaml(path)
+        || conventions::is_template(path)
+        || conventions::is_schema(path)
+        || conventions::is_asset(path)
+}
+
+/// Reads a little more than [`LARGEST_TEXT`] at most.
+pub(crate) fn read_file(repo: &Repo, path: &str, kind: EntryKind) -> Option<Vec<u8>> {
+    if kind == EntryKind::Link {
+        return Some(repo.absolute(path).read_link().ok()?.as_os_str().as_bytes().to_vec());
+    }
+    let mut content = Vec::new();
+    std::fs::File::open(repo.absolute(path)).ok()?.take(LARGEST_TEXT as u64 + 1).read_to_end(&mut content).ok()?;
+    Some(content)
+}
+
+pub(crate) fn as_text(content: Vec<u8>) -> Option<Vec<u8>> {
+    (content.len() <= LARGEST_TEXT && memchr::memchr(0, &content).is_none())
+        .then(|| text::normalize(&content).into_owned())
+}
+
+fn recorded(entry: &FileEntry) -> Entry {
+    Entry::file(entry.blob.clone().unwrap_or_default())
+}
+
+/// The map against a commit, or else the working tree.
+pub(crate) fn since_recording(repo: &Repo, map: &Map, commit: Option<&ObjectId>) -> Result<Differences> {
+    let mut now = repo.files(commit)?;
+    let mut differences = Differences::new();
+    for file in map.files() {
+        let (_, entry) = file?;
+        let present = now.remove(&entry.path);
+        if (present.is_some() || !entry.ignored) && present.as_ref().map(|it| &it.id) != entry.blob.as_ref() {
+            let old =
+                present.as_ref().map_or_else(|| recorded(entry), |it| Entry { id: recorded(entry).id, ..it.clone() });
+            differences.insert(entry.path.clone(), (Some(old), present));
+        }
+    }
+    differences.extend(now.into_iter().map(|(path, entry)| (path, (None, Some(entry)))));
+    Ok(differences)
+}
+
+/// Files that tests run and git ignores, and those that were saved in the middle of the recording.
+fn add_unseen_by_git(repo: &Repo, map: &Map, is_working_tree: bool, differences: &mut Differences) -> Result<()> {
+    for path in &map.info().watched {
+        let Some((_, entry)) = map.find_file(path)?.filter(|_| !differences.contains_key(path)) else { continue };
+        let content = read_file(repo, path, EntryKind::File).filter(|_| is_working_tree);
+        let id: Option<BlobId> = content.map(|content| repo.untracked_id(&content));
+        // An ignored file that is missing has not been generated yet, which says nothing of its content.
+        if entry.blob.is_none() || (entry.role != FileRole::Untraced && id.is_some() && id != entry.blob) {
+            differences.insert(path.clone(), (Some(recorded(entry)), Some(Entry::file(id.unwrap_or_default()))));
+        }
+    }
+    Ok(())
+}

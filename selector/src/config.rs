@@ -1,0 +1,123 @@
+//! `impact.toml`. Every setting is optional; `docs/settings.md` lists them.
+
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::Deserialize;
+
+use crate::weights::Weights;
+use crate::{Error, Result};
+
+pub const FILE_NAME: &str = "impact.toml";
+const LARGEST_FILE: usize = 1 << 20;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The command that runs the suite.
+    pub command: Option<Command>,
+    /// The folders to trace; none means the whole project.
+    pub sources: Vec<String>,
+    /// Folders with their own `app/`, `lib/` and tests, beyond those that are recognized by their layout.
+    pub roots: Vec<String>,
+    pub whole_suite: Globs,
+    pub quiet: Globs,
+    pub always_run: Globs,
+    /// Replaces the usual integration, request and contract folders.
+    pub contract_tests: Option<Globs>,
+    pub rules: Vec<Rule>,
+    pub weights: Weights,
+    /// Leaves YJIT and ZJIT on while recording.
+    pub keep_jit: bool,
+}
+
+/// A change to any of `paths` selects all of `tests`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub paths: Globs,
+    pub tests: Globs,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "a command line, or a list of its words")]
+pub enum Command {
+    Line(String),
+    Words(Vec<String>),
+}
+
+impl Command {
+    pub fn words(&self) -> Vec<String> {
+        match self {
+            Self::Line(line) => vec!["sh".into(), "-c".into(), line.clone()],
+            Self::Words(words) => words.clone(),
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Globs(Vec<GlobMatcher>);
+
+/// `*` stays within a folder, as in a shell. A glob that names a folder covers what is in it.
+pub fn glob(pattern: &str) -> std::result::Result<GlobMatcher, globset::Error> {
+    Ok(GlobBuilder::new(pattern).literal_separator(true).empty_alternates(true).build()?.compile_matcher())
+}
+
+impl TryFrom<Vec<String>> for Globs {
+    type Error = globset::Error;
+
+    fn try_from(patterns: Vec<String>) -> std::result::Result<Self, Self::Error> {
+        let tidy = |pattern: &String| glob(pattern.trim_start_matches("./").trim_matches('/'));
+        patterns.iter().map(tidy).collect::<std::result::Result<_, _>>().map(Self)
+    }
+}
+
+impl Globs {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn matches(&self, path: &str) -> bool {
+        self.0
+            .iter()
+            .any(|glob| Path::new(path).ancestors().any(|path| !path.as_os_str().is_empty() && glob.is_match(path)))
+    }
+}
+
+impl Config {
+    pub fn load(root: &Path) -> Result<Self> {
+        let path = root.join(FILE_NAME);
+        match std::fs::read(&path) {
+            Ok(bytes) => Self::parse(&bytes),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => Err(Error::io("read", &path)(error)),
+        }
+    }
+
+    pub fn is_contract_test(&self, path: &str) -> bool {
+        self.contract_tests
+            .as_ref()
+            .map_or_else(|| crate::conventions::is_contract_test(path), |globs| globs.matches(path))
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        if bytes.len() > LARGEST_FILE {
+            return Err(Error::usage(format!("{FILE_NAME} is over 1 MB"), "use globs in place of long lists"));
+        }
+        let line_at =
+            |offset: usize, bytes: &[u8]| memchr::memchr_iter(b'\n', &bytes[..offset.min(bytes.len())]).count() + 1;
+        let bytes = crate::text::normalize(bytes);
+        let text = str::from_utf8(&bytes).map_err(|error| {
+            let line = line_at(error.valid_up_to(), &bytes);
+            Error::usage(format!("{FILE_NAME}, line {line}: this is not UTF-8"), "save the file as UTF-8")
+        })?;
+        toml::from_str(text).map_err(|error| {
+            let line = line_at(error.span().map_or(0, |span| span.start), &bytes);
+            Error::usage(
+                format!("{FILE_NAME}, line {line}: {}", error.message()),
+                "correct that line; docs/settings.md lists every setting",
+            )
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! `impact why` and `impact who`.
+
+use std::sync::Arc;
+
+use impact_map_format::{CaseId, Map, Topic, others_of};
+use serde::Serialize;
+
+use crate::change::Change;
+use crate::evidence::{self, Drift, Findings, View};
+use crate::symbols::Tree;
+use crate::{Error, Request, Result, Selection, Selector};
+
+const MOST_CHAINS: usize = 5;
+
+/// Why one case, or a whole file, is or is not selected.
+#[derive(Debug, Serialize)]
+pub struct Explanation {
+    pub test: String,
+    pub name: Option<String>,
+    pub selected: bool,
+    /// Each runs from the change to the test.
+    pub chains: Vec<Vec<Arc<str>>>,
+    pub note: Option<String>,
+}
+
+/// The recorded symbols called `Cart#total`, `Cart.find`, `Cart::LIMIT` or `Cart`, or just `total`.
+pub fn find_symbols<'a>(map: &'a Map, wanted: &str) -> Result<Vec<(View<'a>, usize)>> {
+    let last = wanted.rsplit(['#', '.']).next().unwrap_or(wanted);
+    let mut nodes = map.lookup(Topic::Definition, last)?;
+    if nodes.is_empty() && last == wanted {
+        let ending = format!("::{wanted}");
+        for (_, set) in map.keys_under(Topic::Definition, "")?.into_iter().filter(|(name, _)| name.ends_with(&ending)) {
+            nodes |= map.set(set)?;
+        }
+    }
+    let mut found = Vec::new();
+    for node in others_of(&nodes) {
+        let impact_map_format::Node::Symbol(id) = node else { continue };
+        let (file, index) = map.locate(id)?;
+        let view = View::recorded(map, file)?;
+        if last == wanted
+            || view.display(index).strip_suffix(wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
+        {
+            found.push((view, index));
+        }
+    }
+    Ok(found)
+}
+
+/// Splits `path:12` and leaves anything else whole.
+fn split_line(target: &str) -> (&str, Option<u32>) {
+    target.rsplit_once(':').and_then(|(path, line)| Some((path, Some(line.parse().ok()?)))).unwrap_or((target, None))
+}
+
+impl Selector {
+    /// `test` is a test file, `file:line`, or all or part of a case's name.
+    pub fn why(&self, test: &str, request: &Request) -> Result<Vec<Explanation>> {
+        let findings = self.findings(&self.change(request)?, request)?;
+        let selection = self.rank(&findings, request)?;
+        let (path, line) = split_line(test);
+        let path = self.project.relative(path.as_ref()).unwrap_or_default();
+        let mut explanations = Vec::new();
+        for id in self.cases_called(test, &path, line)? {
+            let case = self.map.case(id)?;
+            explanations.push(explain(
+                &findings,
+                &selection,
+                &self.map.file(case.file)?.path,
+                Some(&case.name),
+                Some(id),
+            ));
+        }
+        let is_asked_for = |pick: &&evidence::Pick| {
+            pick.name.as_deref().is_some_and(|name| (pick.path == path && line.is_none()) || name.contains(test))
+        };
+        for pick in findings.picks.iter().filter(is_asked_for) {
+            if !explanations.iter().any(|known| known.test == pick.path && known.name == pick.name) {
+                explanations.push(explain(&findings, &selection, &pick.path, pick.name.as_deref(), None));
+            }
+        }
+        if explanations.is_empty() && crate::conventions::is_test(&path) && self.project.root.join(&path).is_file() {
+            explanations.push(explain(&findings, &selection, &path, None, None));
+        }
+        if explanations.is_empty() {
+            return Err(Error::usage(
+                format!("no test is called `{test}`"),
+                "give a test file, `file:line`, or part of a test's name",
+            ));
+        }
+        Ok(explanations)
+    }
+
+    fn cases_called(&self, test: &str, path: &str, line: Option<u32>) -> Result<Vec<CaseId>> {
+        if let Some((file, entry)) = self.map.find_file(path)?.filter(|(_, entry)| entry.is_test) {
+            let view = View::recorded(&self.map, file)?;
+            let Some(line) = line else { return Ok(entry.cases.clone().map(CaseId).collect()) };
+            let innermost = view.outline.at_line(line)[0];
+            for index in std::iter::once(innermost).chain(view.outline.ancestors(innermost)) {
+                let cases = view.cases_within(index)?;
+                if !cases.is_empty() {
+                    return Ok(cases.iter().map(CaseId).collect());
+                }
+            }
+        }
+        let (mut exact, mut partial) = (Vec::new(), Vec::new());
+        for (number, case) in self.map.cases().enumerate() {
+            let name = &case?.name;
+            if name.contains(test) {
+                (if name == test { &mut exact } else { &mut partial }).push(CaseId(number as u32));
+            }
+        }
+        Ok(if exact.is_empty() { partial } else { exact })
+    }
+
+    /// The tests that exercise a file, a line of one, or a symbol.
+    pub fn who(&self, target: &str) -> Result<Selection> {
+        let (path, line) = split_line(target);
+        let path = self.project.relative(path.as_ref()).unwrap_or_default();
+        let request = Request::default();
+        let recorded = self.map.find_file(&path)?;
+        let findings = match (recorded.filter(|(_, entry)| !entry.symbols.is_empty()), line) {
+            (Some((file, _)), Some(line)) => evidence::at_line(&self.project, &self.map, file, line)?,
+            (None, Some(_)) if recorded.is_none() => {
+                return Err(Error::usage(
+                    format!("the map has no file `{path}`"),
+                    "check the path; a new file needs `impact record`",
+                ));
+            }
+            _ => {
+                let assumed = Request { assumed: vec![split_line(target).0.to_owned()], ..Request::default() };
+                evidence::gather(&self.project, &self.map, &Change::default(), &Drift::default(), &assumed)?
+            }
+        };
+        self.rank(&findings, &request)
+    }
+}
+
+fn explain(
+    findings: &Findings,
+    selection: &Selection,
+    path: &str,
+    name: Option<&str>,
+    id: Option<CaseId>,
+) -> Explanation {
+    let recorded = findings.evidence.iter().filter(|it| id.is_some_and(|id| it.cases.contains(id.0))).map(|it| it.step);
+    let picked = findings
+        .picks
+        .iter()
+        .filter(|it| it.path == path && (it.name.is_none() || it.name.as_deref() == name))
+        .map(|it| it.step);
+    let chains: Vec<_> = recorded
+        .chain(picked)
+        .chain(findings.whole_suite.iter().copied())
+        .take(MOST_CHAINS)
+        .map(|step| findings.chain(step))
+        .collect();
+    let is_this =
+        |case: &crate::selection::TestCase| if id.is_some() { case.id == id } else { Some(case.name.as_str()) == name };
+    let selected = selection.whole_suite
+        || selection.tests.iter().any(|file| file.test == path && (file.whole_file || file.cases.iter().any(is_this)));
+    let note = match (selected, chains.is_empty()) {
+        (true, _) => selection.whole_suite.then_some("the whole suite is selected"),
+        _ if id.is_some_and(|id| findings.renamed.get(&id) == Some(&None)) => Some("the change deletes it"),
+        (false, false) => Some("the change reaches it, but `--max` or `--min-score` left it out"),
+        _ if selection.files.is_empty() => Some("nothing has changed"),
+        _ if id.is_none() => Some("it was not recorded, and names nothing that changed"),
+        _ => Some("when it was recorded, it ran, read and named nothing that the change reaches"),
+    };
+    Explanation {
+        test: path.to_owned(),
+        name: name.map(str::to_owned),
+        selected,
+        chains,
+        note: note.map(str::to_owned),
+    }
+}

@@ -1,0 +1,214 @@
+//! Inverts a recording, from "this scope hit these lines" to "these nodes ran this symbol".
+
+use std::collections::BTreeMap;
+
+use impact_map_format::shard::Unit;
+use impact_map_format::{
+    Case, FileData, FileId, MapData, Node, NodeSet, Origin, RecordedCase, Recording, Scope, ScopeId, ScopeKind,
+    SymbolKind, Topic, cases_of,
+};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::symbols::Tree;
+
+/// What a node hit, as indexes into the recording's units.
+type Footprints = BTreeMap<u32, NodeSet>;
+
+pub fn attribute(mut recording: Recording, data: &mut MapData) {
+    let mut footprints = Footprints::new();
+    let groups = add_cases(std::mem::take(&mut recording.cases), data, &mut footprints);
+    data.assign_ranges();
+    data.classes = std::mem::take(&mut recording.classes).into_values().collect();
+    let process = add_scope(data, ScopeKind::Process, String::new(), NodeSet::new());
+
+    for (origin, hits) in std::mem::take(&mut recording.scopes) {
+        let nodes = match origin {
+            Origin::Process => vec![process],
+            Origin::Group(label) => {
+                let cases = groups.get(&label).cloned().unwrap_or_default();
+                vec![add_scope(data, ScopeKind::Group, label, cases)]
+            }
+            Origin::Fill(label) => vec![add_scope(data, ScopeKind::Fill, label, NodeSet::new())],
+            Origin::Load { path, line, inner } => {
+                data.file_index(&path).map_or(Vec::new(), |file| statements(&data.files[file], line, inner))
+            }
+        };
+        nodes.iter().for_each(|node| *footprints.entry(node.number()).or_default() |= &hits);
+    }
+    for (path, _) in recording.features.iter().filter(|(path, _)| path.starts_with("../")) {
+        data.add_node(Topic::Loaded, path, process);
+    }
+
+    let mut lines: Vec<Vec<(u32, bool, NodeSet)>> = vec![Vec::new(); data.files.len()];
+    for (unit, nodes) in recording.units.iter().zip(invert(footprints, recording.units.len())) {
+        match unit {
+            Unit::Probe { topic, key } => data.add(*topic, key, &nodes),
+            Unit::Line { path, line } | Unit::Entry { path, line } => {
+                if let Some(file) = data.file_index(path) {
+                    lines[file].push((*line, matches!(unit, Unit::Entry { .. }), nodes));
+                }
+            }
+        }
+    }
+    data.files.par_iter_mut().zip(lines).for_each(|(file, hits)| add_hits(file, hits));
+    add_whole_file_runs(data);
+    link_through_files(data);
+    drop_scratch_paths(data);
+}
+
+/// Fills `data.cases` and their footprints, and gives each group's cases.
+fn add_cases(
+    recorded: Vec<RecordedCase>,
+    data: &mut MapData,
+    footprints: &mut Footprints,
+) -> FxHashMap<String, NodeSet> {
+    let mut placed: Vec<(usize, RecordedCase)> =
+        recorded.into_iter().filter_map(|case| Some((data.file_index(&case.result.path)?, case))).collect();
+    placed.sort_by(|(a_file, a), (b_file, b)| {
+        (a_file, a.result.line, &a.result.name, &a.result.locator).cmp(&(
+            b_file,
+            b.result.line,
+            &b.result.name,
+            &b.result.locator,
+        ))
+    });
+    let mut groups: FxHashMap<String, NodeSet> = FxHashMap::default();
+    for (file, RecordedCase { result, groups: around, hits }) in placed {
+        let case = Case {
+            file: FileId(file as u32),
+            line: result.line,
+            failure: crate::record::failure_fingerprint(&result.failure),
+            name: result.name,
+            locator: result.locator,
+            framework: result.framework,
+            outcome: result.outcome,
+            micros: result.micros,
+        };
+        let is_rerun = |last: &&mut Case| {
+            (last.file, last.line, &last.name, &last.locator) == (case.file, case.line, &case.name, &case.locator)
+        };
+        // On a worker or a thread, a Minitest case runs outside its class's group, whose label is its locator.
+        let labels: Vec<String> = around.into_iter().chain([case.locator.clone()]).collect();
+        match data.cases.last_mut().filter(is_rerun) {
+            Some(last) => {
+                (last.outcome, last.failure) = (last.outcome.and(case.outcome), last.failure.max(case.failure))
+            }
+            None => data.cases.push(case),
+        }
+        let number = data.cases.len() as u32 - 1;
+        labels.into_iter().for_each(|label| _ = groups.entry(label).or_default().insert(number));
+        *footprints.entry(number).or_default() |= hits;
+    }
+    groups
+}
+
+fn add_scope(data: &mut MapData, kind: ScopeKind, label: String, reaches: NodeSet) -> Node {
+    data.scopes.push((Scope { kind, label }, reaches));
+    Node::Scope(ScopeId(data.scopes.len() as u32 - 1))
+}
+
+/// The statement that was loading: the one in a block, if that block is its own.
+fn statements(file: &FileData, line: u32, inner: u32) -> Vec<Node> {
+    if file.outline.symbols.is_empty() {
+        return Vec::new();
+    }
+    let outer = file.outline.at_line(line);
+    let within: Vec<usize> = file
+        .outline
+        .at_line(inner)
+        .into_iter()
+        .filter(|index| file.outline.ancestors(*index).any(|it| outer.contains(&it)))
+        .collect();
+    (if within.is_empty() { outer } else { within })
+        .into_iter()
+        .map(|index| Node::Symbol(file.entry.symbol_id(index)))
+        .collect()
+}
+
+fn invert(footprints: Footprints, units: usize) -> Vec<NodeSet> {
+    let mut by_unit = vec![NodeSet::new(); units];
+    let share = units.div_ceil(rayon::current_num_threads()).max(1);
+    by_unit.par_chunks_mut(share).enumerate().for_each(|(part, sets)| {
+        let first = (part * share) as u32;
+        for (node, hits) in &footprints {
+            for unit in hits.range(first..first + sets.len() as u32) {
+                sets[(unit - first) as usize].try_push(*node).expect("nodes come in order");
+            }
+        }
+    });
+    by_unit
+}
+
+fn add_hits(file: &mut FileData, hits: Vec<(u32, bool, NodeSet)>) {
+    let outline = &file.outline;
+    let mut lines: BTreeMap<u32, NodeSet> = BTreeMap::new();
+    for (line, is_entry, nodes) in hits.into_iter().filter(|_| !outline.symbols.is_empty()) {
+        for index in outline.at_line(line) {
+            let symbol = &outline.symbols[index];
+            // A line event on a symbol's first line is its parent's doing: the symbol is being defined.
+            let is_definition = !is_entry && symbol.first_line == line;
+            let credited = if is_definition { symbol.parent as usize } else { index };
+            file.ran[credited] |= &nodes;
+            // Blocks that open on one line cannot be told apart.
+            for outer in
+                outline.ancestors(credited).take_while(|outer| is_entry && outline.symbols[*outer].first_line == line)
+            {
+                if outline.symbols[outer].kind == SymbolKind::Block {
+                    file.ran[outer] |= &nodes;
+                }
+            }
+        }
+        *lines.entry(line).or_default() |= nodes;
+    }
+    // Nobody looks for the lines of a test among other tests.
+    if !file.entry.is_test {
+        file.lines = lines.into_iter().collect();
+    }
+    if file.outline.doubtful {
+        let anyone = file.ran.iter().fold(NodeSet::new(), |all, nodes| all | nodes);
+        file.ran.fill(anyone);
+    }
+}
+
+/// A template that leaves no method behind has no events: reading or compiling it is running it.
+fn add_whole_file_runs(data: &mut MapData) {
+    for file in
+        data.files.iter_mut().filter(|file| crate::conventions::is_template(&file.entry.path) && !file.ran.is_empty())
+    {
+        for topic in [Topic::Loaded, Topic::Read] {
+            if let Some(nodes) = data.keys.get(&(topic, file.entry.path.clone())) {
+                file.ran[0] |= nodes;
+            }
+        }
+        file.lines.clear();
+    }
+}
+
+/// A test that reads what another wrote, such as a cache of SQL, depends on all that the writer did.
+fn link_through_files(data: &mut MapData) {
+    let heirs = |(path, writers): (&str, &NodeSet)| {
+        let readers = cases_of(data.keys.get(&(Topic::Read, path.to_owned()))?) - writers;
+        (!readers.is_empty() && data.file_index(path).is_none()).then(|| (path.to_owned(), cases_of(writers), readers))
+    };
+    let links: Vec<_> = data.keys_of(Topic::Wrote).filter_map(heirs).collect();
+    for (path, writers, readers) in links {
+        let scope = add_scope(data, ScopeKind::Fill, path, readers).number();
+        let of_files = data.files.iter_mut().flat_map(|file| &mut file.ran);
+        for nodes in of_files.chain(data.keys.values_mut()).filter(|nodes| !nodes.is_disjoint(&writers)) {
+            nodes.insert(scope);
+        }
+    }
+}
+
+fn drop_scratch_paths(data: &mut MapData) {
+    let mut keys = std::mem::take(&mut data.keys);
+    keys.retain(|(topic, key), _| match topic {
+        Topic::Wrote => false,
+        Topic::Read | Topic::Probed | Topic::Listed | Topic::Loaded => {
+            !key.starts_with("tmp/") || data.file_index(key).is_some()
+        }
+        _ => true,
+    });
+    data.keys = keys;
+}

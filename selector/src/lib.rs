@@ -1,0 +1,28 @@
+//! Turns a git change and a map into a ranked, explained list of test cases.
+//!
+//! [`Selector::select`] reads as the stages do: `change`, `symbols`, `evidence`, `rank`. [`record`]
+//! runs a suite under the recorder, and [`index`] makes the map of it. This crate knows no byte
+//! layouts and never links Ruby.
+
+pub mod change;
+pub mod config;
+pub mod conventions;
+mod error;
+pub mod evidence;
+pub mod explain;
+pub mod git;
+pub mod index;
+pub mod output;
+pub mod project;
+mod rank;
+pub mod record;
+pub mod selection;
+mod selector;
+pub mod symbols;
+pub mod text;
+pub mod weights;
+
+pub use error::{Error, ErrorKind, Result};
+pub use project::Project;
+pub use selection::Selection;
+pub use selector::{Granularity, Limits, Request, Selector};

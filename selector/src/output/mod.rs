@@ -1,0 +1,5 @@
+//! Renderers. They decide nothing, and users' text stays text in each of them.
+
+pub mod evidence;
+pub mod map;
+pub mod text;

@@ -1,0 +1,133 @@
+//! Finding the recorder, and running a command with it loaded into every Ruby.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::{Error, Project, Result};
+
+const ENTRY: &str = "impact_recorder";
+
+/// The gem's Ruby, and the extension that was built beside the binary, if one was.
+pub struct Recorder {
+    pub library: PathBuf,
+    pub extension: Option<PathBuf>,
+}
+
+impl Recorder {
+    /// Looks relative to the binary: in a gem, then in a checkout, wherever its target folder is.
+    pub fn find() -> Result<Self> {
+        let binary = std::env::current_exe()
+            .and_then(|path| path.canonicalize())
+            .map_err(Error::io("find", Path::new("impact")))?;
+        let chosen = std::env::var_os("IMPACT_RECORDER").map(PathBuf::from);
+        let nearby =
+            binary.ancestors().skip(1).take(4).flat_map(|folder| [folder.join("lib"), folder.join("ruby/lib")]);
+        let built_from = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("ruby").join("lib");
+        let library = chosen
+            .into_iter()
+            .chain(nearby)
+            .chain([built_from])
+            .find(|folder| folder.join(format!("{ENTRY}.rb")).is_file());
+        let library = library.ok_or_else(|| {
+            Error::unable(
+                "cannot find the recorder that belongs to this binary",
+                "run impact from its checkout, or set IMPACT_RECORDER to its `ruby/lib`",
+            )
+        })?;
+        let extension = Some(binary.with_file_name(format!("lib{ENTRY}.{}", std::env::consts::DLL_EXTENSION)))
+            .filter(|path| path.is_file());
+        Ok(Self { library, extension })
+    }
+
+    /// Sets the environment under which `process` writes its shards to a folder.
+    pub fn attach(&self, process: &mut Command, project: &Project, shards: &Path, sources: &[String]) -> Result<()> {
+        let keeps_jit =
+            project.config.keep_jit || std::env::var_os("IMPACT_KEEP_JIT").is_some_and(|value| !value.is_empty());
+        let mut options = std::env::var_os("RUBYOPT").unwrap_or_default();
+        // Ours comes first, so that what the user's options load is traced; but the last word on the JIT wins.
+        let entry = self.library.join(ENTRY);
+        let mut ours = OsString::from("-r");
+        if entry.to_string_lossy().contains(char::is_whitespace) {
+            // RUBYOPT has no quoting.
+            let others = std::env::var_os("RUBYLIB").unwrap_or_default();
+            let folders =
+                std::env::split_paths(&others).filter(|it| !it.as_os_str().is_empty()).chain([self.library.clone()]);
+            let joined = std::env::join_paths(folders)
+                .map_err(|error| Error::unable(error, "move impact to a path without a colon"))?;
+            process.env("RUBYLIB", joined);
+            ours.push(ENTRY);
+        } else {
+            ours.push(entry);
+        }
+        if keeps_jit {
+            process.env("IMPACT_KEEP_JIT", "1");
+        } else {
+            options.push(" --disable=yjit");
+        }
+        ours.push(" ");
+        ours.push(options);
+        process
+            .env("RUBYOPT", ours)
+            .env("IMPACT_SHARDS", shards)
+            .env("IMPACT_ROOT", &project.root)
+            .env("IMPACT_SOURCES", sources.join(":"));
+        // A Spring server that is already running would fork tests that never saw RUBYOPT.
+        process.env("DISABLE_SPRING", "1").env_remove("IMPACT_PARENT");
+        if let Some(extension) = &self.extension {
+            process.env("IMPACT_EXTENSION", requirable(extension, shards)?);
+        }
+        Ok(())
+    }
+}
+
+/// Ruby on macOS loads only a `.bundle`, and cargo makes a `.dylib`.
+fn requirable(extension: &Path, scratch: &Path) -> Result<PathBuf> {
+    if extension.extension().is_some_and(|ending| ending == "so") {
+        return Ok(extension.to_owned());
+    }
+    let copy = scratch.join(format!("lib{ENTRY}.bundle"));
+    std::fs::copy(extension, &copy).map_err(Error::io("write", &copy))?;
+    Ok(copy)
+}
+
+pub struct Ending {
+    pub status: ExitStatus,
+    pub was_interrupted: bool,
+}
+
+/// Waits for the command even after Ctrl-C, so that the tests which finished are kept.
+pub fn run(process: &mut Command) -> Result<Ending> {
+    let program = process.get_program().to_string_lossy().into_owned();
+    let cannot_run =
+        |error| Error::unable(format!("cannot run `{program}`: {error}"), "check the command, and that it is on PATH");
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(cannot_run)?;
+    let mut child = process.spawn().map_err(cannot_run)?;
+    let (pid, listener, was_interrupted) =
+        (rustix::process::Pid::from_child(&child), signals.handle(), AtomicBool::new(false));
+    let status = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            for signal in &mut signals {
+                was_interrupted.store(true, Relaxed);
+                // A terminal's Ctrl-C has reached the child already, and a second one would make it quit at once.
+                let is_from_terminal = signal == SIGINT && is_in_foreground();
+                if let Some(signal) = rustix::process::Signal::from_named_raw(signal).filter(|_| !is_from_terminal) {
+                    let _ = rustix::process::kill_process(pid, signal);
+                }
+            }
+        });
+        let status = child.wait();
+        listener.close();
+        status
+    });
+    Ok(Ending { status: status.map_err(cannot_run)?, was_interrupted: was_interrupted.into_inner() })
+}
+
+fn is_in_foreground() -> bool {
+    std::fs::File::open("/dev/tty")
+        .is_ok_and(|terminal| rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp()))
+}

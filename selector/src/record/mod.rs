@@ -1,0 +1,210 @@
+//! `impact record`: runs the suite under the recorder and turns its shards into the map.
+
+pub mod launch;
+mod replace;
+pub mod runner;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use impact_map_format::{Info, MapData, Outcome, Recording, shard};
+use indicatif::{ProgressBar, ProgressStyle};
+
+pub use replace::Mode;
+
+use crate::git::Entry;
+use crate::index::{self, Snapshot};
+use crate::{Error, Project, Result, text};
+
+#[derive(Debug, Default)]
+pub struct Options {
+    /// Empty for the command in the settings, or else the usual one.
+    pub command: Vec<String>,
+    /// As the user typed them.
+    pub sources: Vec<PathBuf>,
+    pub map: Option<PathBuf>,
+    pub mode: Mode,
+}
+
+#[derive(Debug)]
+pub struct Report {
+    pub path: PathBuf,
+    pub info: Info,
+    pub cases: usize,
+    pub failed_cases: usize,
+    pub bytes: usize,
+    pub command_succeeded: bool,
+}
+
+pub fn seconds_now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
+}
+
+/// Tells one way of failing from another, without the addresses that differ from run to run. 0 means no failure.
+pub fn failure_fingerprint(message: &str) -> u64 {
+    let mut pieces = message.split("0x");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    let steady =
+        pieces.fold(first, |text, piece| text + piece.trim_start_matches(|letter: char| letter.is_ascii_hexdigit()));
+    if message.is_empty() { 0 } else { xxhash_rust::xxh3::xxh3_64(steady.as_bytes()).max(1) }
+}
+
+/// `warn` is told at once of anything that the user should know, also when an error follows.
+pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)) -> Result<Report> {
+    let sources = sources(project, &options.sources)?;
+    let command = runner::command(project, &options.command)?;
+    let state = project.state_folder()?;
+    let shards =
+        tempfile::Builder::new().prefix("shards-").tempdir_in(&state).map_err(Error::io("write to", &state))?;
+    let before = project.repo.files(None)?;
+
+    let mut process = command.to_process();
+    launch::Recorder::find()?.attach(&mut process, project, shards.path(), &sources)?;
+    let ending = launch::run(&mut process)?;
+
+    let progress = progress_bar();
+    let mut recording = read_shards(shards.path(), &progress, warn)?;
+    if ending.was_interrupted {
+        recording.incomplete.insert("the run was interrupted".into());
+    }
+    if recording.cases.is_empty() {
+        return Err(Error::unable(
+            format!(
+                "nothing was recorded: `{command}` ran no Minitest or RSpec test under the recorder ({})",
+                ending.status
+            ),
+            "give the command that runs the suite after `--`; it has to pass RUBYOPT on to Ruby",
+        ));
+    }
+    let data = make_map(project, recording, Some(&before), sources, &progress)?;
+    progress.finish_and_clear();
+    if data.cases.is_empty() {
+        return Err(Error::unable(
+            format!(
+                "nothing was recorded: the tests that ran are not files of the project at {}",
+                project.root.display()
+            ),
+            "run `impact record` in the folder of the app, and see that git does not ignore its tests",
+        ));
+    }
+    let failed_cases = data.cases.iter().filter(|case| case.outcome == Outcome::Failed).count();
+    let path = project.map_path(options.map.as_deref());
+    let (data, bytes) = replace::store(data, &path, options.mode, warn)?;
+    Ok(Report {
+        path,
+        cases: data.cases.len(),
+        info: data.info,
+        failed_cases,
+        bytes,
+        command_succeeded: ending.status.success() && !ending.was_interrupted,
+    })
+}
+
+fn sources(project: &Project, typed: &[PathBuf]) -> Result<Vec<String>> {
+    let configured: Vec<PathBuf> = project.config.sources.iter().map(|folder| project.root.join(folder)).collect();
+    let mut sources = BTreeSet::new();
+    for folder in if typed.is_empty() { &configured } else { typed } {
+        let path = project.relative(folder)?;
+        let real = project.root.join(&path).canonicalize().ok().and_then(|real| project.repo.project_path_of(&real));
+        match real.filter(|real| !real.starts_with("../") && !real.contains(':')) {
+            Some(real) if real.is_empty() => return Ok(Vec::new()),
+            Some(real) => sources.insert(real),
+            None => {
+                return Err(Error::usage(
+                    format!("the source folder `{path}` is not in the project"),
+                    "name a folder such as `app` or `lib`, without a colon",
+                ));
+            }
+        };
+    }
+    Ok(sources.into_iter().collect())
+}
+
+/// Shown only on a terminal.
+pub fn progress_bar() -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}").unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::no_length().with_style(style)
+}
+
+/// Joins the shards in a folder.
+pub fn read_shards(folder: &Path, progress: &ProgressBar, warn: &mut dyn FnMut(String)) -> Result<Recording> {
+    let mut paths: Vec<PathBuf> =
+        folder.read_dir().map_err(Error::io("read", folder))?.flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    progress.set_message("Merging shards");
+    progress.set_length(paths.len() as u64);
+    let mut recording = Recording::default();
+    let mut untraced: BTreeMap<String, usize> = BTreeMap::new();
+    for path in progress.wrap_iter(paths.iter()).filter(|path| path.is_file()) {
+        let bytes = || std::fs::read(path).map_err(Error::io("read", path));
+        match path.extension().and_then(|it| it.to_str()) {
+            Some(shard::EXTENSION) => {
+                if let Err(error) = recording.add_shard(&bytes()?) {
+                    recording.incomplete.insert("a shard could not be read".into());
+                    warn(format!("cannot use all of {}: {error}", path.display()));
+                }
+            }
+            Some("untraced") => {
+                // A file's time may lag the clock by a tick.
+                let written = path.metadata().and_then(|it| it.modified()).map_err(Error::io("read", path))?
+                    + Duration::from_millis(1);
+                recording.add_untraced(written.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64));
+                *untraced.entry(String::from_utf8_lossy(&bytes()?).into_owned()).or_default() += 1;
+            }
+            _ => {}
+        }
+    }
+    for (reason, times) in untraced {
+        warn(format!(
+            "{} ran untraced, on {reason}; `bin/build-extension` builds the recorder for another Ruby",
+            text::count(times, "Ruby process")
+        ));
+    }
+    recording.finish();
+    Ok(recording)
+}
+
+/// Indexes a recording against the working tree. `before` is the tree from before the tests ran, where that is known.
+pub fn make_map(
+    project: &Project,
+    recording: Recording,
+    before: Option<&BTreeMap<String, Entry>>,
+    sources: Vec<String>,
+    progress: &ProgressBar,
+) -> Result<MapData> {
+    let repo = &project.repo;
+    let (files, head) = (repo.files(None)?, repo.head()?);
+    let started = recording.started_at.unwrap_or(u64::MAX);
+    let was_saved = |path: &str| {
+        // The content may be back to what it was, while Ruby saw something else in between.
+        let saved =
+            repo.absolute(path).symlink_metadata().map_or(0, |it| it.ctime() * 1_000_000 + it.ctime_nsec() / 1000);
+        crate::conventions::is_ruby(path) && saved as u64 > started
+    };
+    let is_unstable = |(path, entry): &(&String, &Entry)| {
+        before.is_some_and(|before| before.get(*path) != Some(entry) || was_saved(path))
+    };
+    let unstable = files.iter().filter(is_unstable).map(|(path, _)| path.clone()).collect();
+    let is_clean = head.is_some() && repo.files(head.as_ref())? == files;
+    let info = Info {
+        recorded_at: seconds_now(),
+        commit: head.as_ref().map(ToString::to_string),
+        tree: head.as_ref().filter(|_| is_clean).and_then(|head| repo.project_tree(head)),
+        ruby: Vec::from_iter(recording.rubies.iter().cloned()).join(", "),
+        sources,
+        partial: recording.incomplete.iter().cloned().collect(),
+        signals: recording.signals.iter().cloned().collect(),
+        parts: 1,
+        ..Info::default()
+    };
+    progress.set_message("Indexing files");
+    progress.set_position(0);
+    let advance = |total: usize| {
+        progress.set_length(total as u64);
+        progress.inc(1);
+    };
+    index::build(repo, recording, &Snapshot { files, unstable }, info, &advance)
+}

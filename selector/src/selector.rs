@@ -1,0 +1,76 @@
+use std::path::Path;
+
+use impact_map_format::Map;
+
+use crate::change::{Change, Range};
+use crate::evidence::{self, Drift, DriftCache, Findings};
+use crate::{Project, Result, Selection, rank};
+
+/// How closely a changed line is traced.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Granularity {
+    /// Only the tests that ran the line itself, where any did. It can miss failures.
+    Line,
+    #[default]
+    Method,
+    /// Every test that ran anything in the file.
+    File,
+}
+
+/// Cuts the ranking short.
+#[derive(Clone, Debug, Default)]
+pub struct Limits {
+    pub most_files: Option<usize>,
+    pub least_score: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub range: Range,
+    /// Paths and symbols to treat as changed.
+    pub assumed: Vec<String>,
+    pub granularity: Granularity,
+    pub limits: Limits,
+}
+
+/// A project with its map open. One selector serves any number of changes, from any thread.
+pub struct Selector {
+    pub project: Project,
+    pub map: Map,
+    drift: DriftCache,
+}
+
+impl Selector {
+    pub fn open(project: Project, map: Option<&Path>) -> Result<Self> {
+        Ok(Self::new(project.open_map(map)?, project))
+    }
+
+    pub fn new(map: Map, project: Project) -> Self {
+        Self { project, map, drift: DriftCache::default() }
+    }
+
+    pub fn select(&self, request: &Request) -> Result<Selection> {
+        let change = self.change(request)?;
+        let findings = self.findings(&change, request)?;
+        self.rank(&findings, request)
+    }
+
+    pub fn change(&self, request: &Request) -> Result<Change> {
+        Change::find(&self.project.repo, &self.map, &request.range)
+    }
+
+    /// Everything that connects the change to a test.
+    pub fn findings(&self, change: &Change, request: &Request) -> Result<Findings> {
+        let drift = match &change.base {
+            Some(base) if !change.files.is_empty() || !request.assumed.is_empty() => {
+                self.drift.at(&self.project, &self.map, base)?
+            }
+            _ => Drift::default(),
+        };
+        evidence::gather(&self.project, &self.map, change, &drift, request)
+    }
+
+    pub fn rank(&self, findings: &Findings, request: &Request) -> Result<Selection> {
+        rank::rank(&self.map, &self.project.config, findings, &request.limits)
+    }
+}

@@ -1,0 +1,105 @@
+//! Parses only around the edits of a big file.
+//!
+//! Each untouched symbol is replaced by a one-word statement, and its outline is put back where the
+//! parser meets that word. If any word turns up elsewhere than expected, the whole file is parsed.
+
+use std::collections::VecDeque;
+
+use impact_map_format::{Outline, Symbol, SymbolKind, Visibility};
+
+use super::lines::{self, Hunk};
+use super::{Tree, ruby};
+
+pub const PLACEHOLDER: &str = "__impact_unchanged";
+
+pub struct Reuse<'a> {
+    old: &'a Outline,
+    /// Each replaced symbol's line in the new text, and its index in the old outline.
+    waiting: VecDeque<(u32, usize)>,
+}
+
+impl Reuse<'_> {
+    pub fn is_spent(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    /// The symbols for the placeholder on `line`, if it lies in the same parents as they did.
+    /// `place` is the index of their parent and the index that the first of them gets.
+    pub fn take(
+        &mut self,
+        line: u32,
+        around: &[&Symbol],
+        visibility: Visibility,
+        place: (usize, usize),
+    ) -> Option<Vec<Symbol>> {
+        let (_, index) = self.waiting.pop_front().filter(|(expected, _)| *expected == line)?;
+        let (old, first) = (self.old, &self.old.symbols[index]);
+        let is_alike =
+            old.ancestors(index).map(|parent| old.symbols[parent].kind).eq(around.iter().map(|parent| parent.kind));
+        let heeds_visibility =
+            !matches!(first.kind, SymbolKind::Class | SymbolKind::SingletonClass | SymbolKind::Constant);
+        let is_own_method = first.kind == SymbolKind::SingletonMethod && around[0].kind != SymbolKind::SingletonClass;
+        if !is_alike || (heeds_visibility && !is_own_method && first.visibility != visibility) {
+            return None;
+        }
+        let moved = |symbol: &Symbol| Symbol {
+            parent: (symbol.parent as usize).checked_sub(index).map_or(place.0, |offset| place.1 + offset) as u32,
+            first_line: symbol.first_line - first.first_line + line,
+            last_line: symbol.last_line - first.first_line + line,
+            ..symbol.clone()
+        };
+        Some(old.symbols[old.subtree(index)].iter().map(moved).collect())
+    }
+}
+
+/// The same outline as [`ruby::outline`] gives for `new_text`. `old` is the outline of `old_text`.
+pub fn outline_after_edit(old: &Outline, old_text: &[u8], new_text: &[u8]) -> Outline {
+    let shortened = (!old.doubtful).then(|| shorten(old, old_text, new_text));
+    shortened
+        .flatten()
+        .and_then(|(text, reuse)| ruby::build(&text, Some(reuse)))
+        .unwrap_or_else(|| ruby::outline(new_text))
+}
+
+fn shorten<'a>(old: &'a Outline, old_text: &[u8], new_text: &[u8]) -> Option<(Vec<u8>, Reuse<'a>)> {
+    let hunks = lines::hunks(old_text, new_text);
+    let new_lines: Vec<&[u8]> = lines::split(new_text).collect();
+    let mut reuse = Reuse { old, waiting: VecDeque::new() };
+    let (mut text, mut copied, mut index) = (Vec::new(), 0, 1);
+    while let Some(symbol) = old.symbols.get(index) {
+        let Some(first) = line_if_untouched(old, index, &hunks, &new_lines).filter(|first| *first > copied) else {
+            index += 1;
+            continue;
+        };
+        let length = (symbol.last_line - symbol.first_line + 1) as usize;
+        text.extend(new_lines.get(copied..first - 1)?.concat());
+        text.extend(PLACEHOLDER.bytes().chain(std::iter::repeat_n(b'\n', length)));
+        reuse.waiting.push_back((first as u32, index));
+        (copied, index) = (first - 1 + length, old.subtree(index).end);
+    }
+    text.extend(new_lines.get(copied..)?.concat());
+    Some((text, reuse))
+}
+
+/// The new first line of a symbol that can be replaced.
+fn line_if_untouched(old: &Outline, index: usize, hunks: &[Hunk], new_lines: &[&[u8]]) -> Option<usize> {
+    let symbol = &old.symbols[index];
+    let later = hunks.partition_point(|hunk| hunk.old.end <= symbol.first_line);
+    let is_touched = hunks.get(later).is_some_and(|hunk| hunk.old.start <= symbol.last_line);
+    let is_in_branch = old.symbols[symbol.parent as usize].kind == SymbolKind::Branch;
+    let first =
+        later.checked_sub(1).map_or(symbol.first_line, |at| symbol.first_line - hunks[at].old.end + hunks[at].new.end)
+            as usize;
+    // `private def` has a visibility of its own, and a lone word may parse otherwise than what it replaces.
+    let start = new_lines.get(first.checked_sub(1)?)?.trim_ascii_start();
+    let is_wrapped =
+        matches!(symbol.kind, SymbolKind::Method | SymbolKind::SingletonMethod) && !start.starts_with(b"def ");
+    let starts_plainly = start.first().is_some_and(u8::is_ascii_alphabetic);
+    (symbol.whole_lines
+        && symbol.last_line >= symbol.first_line
+        && starts_plainly
+        && !is_touched
+        && !is_in_branch
+        && !is_wrapped)
+        .then_some(first)
+}

@@ -1,0 +1,100 @@
+//! Small helpers for text as people save it, and as terminals show it.
+
+use std::borrow::Cow;
+
+/// Drops a byte-order mark and turns CRLF into LF, as Ruby does when it reads source.
+pub fn normalize(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
+    if memchr::memchr(b'\r', bytes).is_none() {
+        return Cow::Borrowed(bytes);
+    }
+    let kept = bytes.iter().enumerate().filter(|(at, byte)| **byte != b'\r' || bytes.get(at + 1) != Some(&b'\n'));
+    Cow::Owned(kept.map(|(_, byte)| *byte).collect())
+}
+
+/// Shows control characters as escapes, so that a name cannot move the cursor or start a line.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe =
+        |letter: char| letter.is_control() || matches!(letter, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_unsafe) {
+        return Cow::Borrowed(text);
+    }
+    let show = |letter: char| if is_unsafe(letter) { letter.escape_default().collect() } else { String::from(letter) };
+    Cow::Owned(text.chars().map(show).collect())
+}
+
+/// `5073` as `5,073`.
+pub fn number(value: usize) -> String {
+    let digits = value.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// `1 test`, `5,073 tests`.
+pub fn count(value: usize, noun: &str) -> String {
+    let ending = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{} {noun}{}", number(value), if value == 1 { "" } else { ending })
+}
+
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..0.995 => format!("{seconds:.2} s"),
+        ..9.95 => format!("{seconds:.1} s"),
+        ..119.5 => format!("{seconds:.0} s"),
+        _ => format!("{:.1} min", seconds / 60.0),
+    }
+}
+
+pub fn size(bytes: usize) -> String {
+    if bytes < 999_500 { format!("{:.0} KB", bytes as f64 / 1e3) } else { format!("{:.1} MB", bytes as f64 / 1e6) }
+}
+
+pub fn is_word_letter(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter| !is_word_letter(letter)).filter(|word| !word.is_empty())
+}
+
+/// The part of a path after its last slash.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// The file's name up to its first dot.
+pub fn stem(path: &str) -> &str {
+    file_name(path).split('.').next().unwrap_or_default()
+}
+
+pub fn extension(path: &str) -> &str {
+    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+/// `admin/line_items` as `Admin::LineItems`.
+pub fn camelize(path: &str) -> String {
+    let capitalize =
+        |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
+    path.split('/').map(|part| part.split('_').map(capitalize).collect::<String>()).collect::<Vec<_>>().join("::")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_saved_on_windows_reads_like_a_clean_one() {
+        assert_eq!(*normalize(b"\xEF\xBB\xBFa\r\nb\rc\r\n"), *b"a\nb\rc\n");
+    }
+
+    #[test]
+    fn control_characters_are_shown_not_obeyed() {
+        assert_eq!(printable("caf\u{e9}\x1b[2J\n"), "caf\u{e9}\\u{1b}[2J\\n");
+    }
+
+    #[test]
+    fn numbers_read_as_people_write_them() {
+        assert_eq!([count(1, "test"), count(1_234_567, "test")], ["1 test", "1,234,567 tests"]);
+        assert_eq!([0.031, 4.26, 24.4, 399.0].map(duration), ["0.03 s", "4.3 s", "24 s", "6.7 min"]);
+    }
+}

@@ -1,0 +1,112 @@
+//! The kinds of evidence, and how much each counts in the ranking. No weight ever drops a test.
+
+use serde::{Deserialize, Serialize};
+
+/// Why a test is selected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Signal {
+    /// The change edits or adds the test.
+    Edited,
+    /// It ran a changed line.
+    Line,
+    /// It ran a changed method, block or template.
+    Runs,
+    /// It read a changed file, translation, table or route.
+    Reads,
+    /// It ran code that names a changed constant or method.
+    Names,
+    /// It relies on what the change computes in a load, a cache or a group's set-up.
+    Indirect,
+    /// It used a class whose declarations changed.
+    Uses,
+    /// It ran code that has come to refer to the change since the recording.
+    Drift,
+    /// It ran the changed file, which could not be traced more closely.
+    File,
+    /// Its text names the change, and no recording says otherwise.
+    Static,
+    /// A naming convention or a rule in the settings.
+    Convention,
+}
+
+impl Signal {
+    /// Whether the test covers the change itself, and so is in the first tier.
+    pub fn is_direct(self) -> bool {
+        matches!(self, Self::Edited | Self::Line | Self::Runs | Self::Reads)
+    }
+}
+
+/// A number from 0 to 1.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Weight(pub f64);
+
+impl TryFrom<f64> for Weight {
+    type Error = &'static str;
+
+    fn try_from(value: f64) -> Result<Self, Self::Error> {
+        if (0.0..=1.0).contains(&value) { Ok(Self(value)) } else { Err("a weight is a number from 0 to 1") }
+    }
+}
+
+/// A case scores its strongest signal's weight plus each bonus that it earns, up to 1.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Weights {
+    pub edited: Weight,
+    pub line: Weight,
+    pub runs: Weight,
+    pub reads: Weight,
+    pub names: Weight,
+    pub indirect: Weight,
+    pub uses: Weight,
+    pub drift: Weight,
+    pub file: Weight,
+    #[serde(rename = "static")]
+    pub static_reference: Weight,
+    pub convention: Weight,
+    /// The test's own text names the changed symbol too.
+    pub mention_bonus: Weight,
+    /// It is in the test file that convention gives to a changed file.
+    pub convention_bonus: Weight,
+}
+
+impl Default for Weights {
+    fn default() -> Self {
+        Self {
+            edited: Weight(1.0),
+            line: Weight(0.8),
+            runs: Weight(0.6),
+            reads: Weight(0.6),
+            names: Weight(0.5),
+            indirect: Weight(0.4),
+            uses: Weight(0.35),
+            drift: Weight(0.35),
+            file: Weight(0.3),
+            static_reference: Weight(0.25),
+            convention: Weight(0.3),
+            mention_bonus: Weight(0.07),
+            convention_bonus: Weight(0.13),
+        }
+    }
+}
+
+impl Weights {
+    pub fn of(&self, signal: Signal) -> f64 {
+        let weight = match signal {
+            Signal::Edited => self.edited,
+            Signal::Line => self.line,
+            Signal::Runs => self.runs,
+            Signal::Reads => self.reads,
+            Signal::Names => self.names,
+            Signal::Indirect => self.indirect,
+            Signal::Uses => self.uses,
+            Signal::Drift => self.drift,
+            Signal::File => self.file,
+            Signal::Static => self.static_reference,
+            Signal::Convention => self.convention,
+        };
+        weight.0
+    }
+}
