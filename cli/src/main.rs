@@ -36,9 +36,21 @@ enum Command {
     Why(commands::why::Arguments),
     /// List the tests that exercise a file, line or symbol
     Who(commands::who::Arguments),
-    /// Inspect the map
+    /// Run the tests that a change can break, and say which failures it caused
+    Run(commands::run::Arguments),
+    /// Measure the selection on the project's history, or on injected faults
+    Eval(commands::eval::Arguments),
+    /// Find tests that add nothing
+    Prune(commands::prune::Arguments),
+    /// Inspect, merge, push or pull the map
     #[command(subcommand)]
     Map(commands::map::Command),
+    /// Set a project up for people and coding agents
+    Init(commands::init::Arguments),
+    /// Check the set-up, and say how to cure what is wrong
+    Doctor(commands::doctor::Arguments),
+    /// Print completions for a shell
+    Completions(commands::completions::Arguments),
 }
 
 fn dispatch(command: Command) -> Result<Exit> {
@@ -47,6 +59,12 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Select(arguments) => commands::select::run(&arguments),
         Command::Why(arguments) => commands::why::run(&arguments),
         Command::Who(arguments) => commands::who::run(&arguments),
+        Command::Run(arguments) => commands::run::run(arguments),
+        Command::Eval(arguments) => commands::eval::run(arguments),
+        Command::Prune(arguments) => commands::prune::run(arguments),
+        Command::Init(arguments) => commands::init::run(arguments),
+        Command::Doctor(arguments) => commands::doctor::run(arguments),
+        Command::Completions(arguments) => commands::completions::run(arguments),
         Command::Map(command) => commands::map::run(command),
     }
 }

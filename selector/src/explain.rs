@@ -55,8 +55,9 @@ fn split_line(target: &str) -> (&str, Option<u32>) {
 impl Selector {
     /// `test` is a test file, `file:line`, or all or part of a case's name.
     pub fn why(&self, test: &str, request: &Request) -> Result<Vec<Explanation>> {
-        let findings = self.findings(&self.change(request)?, request)?;
-        let selection = self.rank(&findings, request)?;
+        let change = self.change(request)?;
+        let findings = self.findings(&change, request)?;
+        let selection = self.rank(&change, &findings, request)?;
         let (path, line) = split_line(test);
         let path = self.project.relative(path.as_ref()).unwrap_or_default();
         let mut explanations = Vec::new();
@@ -131,7 +132,7 @@ impl Selector {
                 evidence::gather(&self.project, &self.map, &Change::default(), &Drift::default(), &assumed)?
             }
         };
-        self.rank(&findings, &request)
+        self.rank(&Change::default(), &findings, &request)
     }
 }
 

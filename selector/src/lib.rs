@@ -12,6 +12,9 @@ pub mod evidence;
 pub mod explain;
 pub mod git;
 pub mod index;
+pub mod jev;
+pub mod limits;
+pub mod local;
 pub mod output;
 pub mod project;
 mod rank;
@@ -23,6 +26,7 @@ pub mod text;
 pub mod weights;
 
 pub use error::{Error, ErrorKind, Result};
+pub use limits::Limits;
 pub use project::Project;
 pub use selection::Selection;
-pub use selector::{Granularity, Limits, Request, Selector};
+pub use selector::{Granularity, Request, Selector};

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use impact_map_format::{CaseId, Map};
 
+use crate::change::Change;
 use crate::config::Config;
 use crate::evidence::{Findings, StepId};
-use crate::selection::{Confidence, Selection, Suite, TestCase, TestFile};
+use crate::selection::{Confidence, Selection, Suite, TestCase, TestFile, seconds};
 use crate::weights::Signal;
-use crate::{Limits, Result, text};
+use crate::{Result, Selector, text};
 
 const MOST_REASONS: usize = 3;
 pub const OLD_AFTER_DAYS: u64 = 90;
@@ -50,7 +51,8 @@ enum Target<'a> {
     Source(&'a str, Option<&'a str>),
 }
 
-pub fn rank(map: &Map, config: &Config, findings: &Findings, limits: &Limits) -> Result<Selection> {
+pub fn rank(selector: &Selector, _change: &Change, findings: &Findings) -> Result<Selection> {
+    let (map, config) = (&selector.map, &selector.project.config);
     let mut tests = Vec::new();
     for (path, support) in support_by_file(map, config, findings)? {
         tests.extend(test_file(map, config, findings, path, support)?);
@@ -71,11 +73,11 @@ pub fn rank(map: &Map, config: &Config, findings: &Findings, limits: &Limits) ->
         jev: None,
         warnings: findings.warnings.clone(),
         dropped: 0,
+        split: None,
     };
     if selection.whole_suite {
         selection.confidence = Confidence::Low;
     }
-    apply_limits(&mut selection, limits);
     judge_map(&mut selection, map, findings);
     Ok(selection)
 }
@@ -196,32 +198,6 @@ fn test_file(
         whole_file,
         cases,
     }))
-}
-
-fn seconds(cases: &[TestCase]) -> f64 {
-    (cases.iter().filter_map(|case| case.seconds).sum::<f64>() * 1e6).round() / 1e6 + 0.0
-}
-
-fn apply_limits(selection: &mut Selection, limits: &Limits) {
-    let size = |selection: &Selection| selection.tests.iter().map(|file| file.cases.len().max(1)).sum::<usize>();
-    let before = size(selection);
-    if let Some(least) = limits.least_score {
-        selection.tests.retain(|file| file.score >= least);
-        for file in &mut selection.tests {
-            let count = file.cases.len();
-            file.cases.retain(|case| case.score >= least);
-            file.whole_file &= file.cases.len() == count;
-            file.seconds = seconds(&file.cases);
-        }
-    }
-    selection.tests.truncate(limits.most_files.unwrap_or(usize::MAX));
-    selection.dropped = before - size(selection);
-    if selection.dropped > 0 {
-        selection.confidence = selection.confidence.min(Confidence::Medium);
-        selection
-            .warnings
-            .push(format!("a limit left out {} that the change may break", text::count(selection.dropped, "test")));
-    }
 }
 
 /// Lowers the confidence for what the map cannot know.

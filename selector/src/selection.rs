@@ -20,6 +20,8 @@ pub struct Selection {
     pub warnings: Vec<String>,
     /// How many selected cases a limit left out.
     pub dropped: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub split: Option<crate::limits::split::Plan>,
 }
 
 impl Selection {
@@ -84,6 +86,11 @@ pub struct TestCase {
     pub last_outcome: Option<Outcome>,
     #[serde(skip)]
     pub id: Option<CaseId>,
+}
+
+/// The recorded time of some cases.
+pub fn seconds(cases: &[TestCase]) -> f64 {
+    (cases.iter().filter_map(|case| case.seconds).sum::<f64>() * 1e6).round() / 1e6 + 0.0
 }
 
 /// How a changed file was traced to tests, from best to worst.

@@ -4,7 +4,7 @@ use impact_map_format::Map;
 
 use crate::change::{Change, Range};
 use crate::evidence::{self, Drift, DriftCache, Findings};
-use crate::{Project, Result, Selection, rank};
+use crate::{Limits, Project, Result, Selection, jev, local, rank};
 
 /// How closely a changed line is traced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,13 +17,6 @@ pub enum Granularity {
     File,
 }
 
-/// Cuts the ranking short.
-#[derive(Clone, Debug, Default)]
-pub struct Limits {
-    pub most_files: Option<usize>,
-    pub least_score: Option<f64>,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub range: Range,
@@ -31,6 +24,12 @@ pub struct Request {
     pub assumed: Vec<String>,
     pub granularity: Granularity,
     pub limits: Limits,
+    /// What the change is meant to do.
+    pub intent: Option<String>,
+    /// Jev is asked only if this is set, there is a key, and the rules were not enough.
+    pub may_ask_jev: bool,
+    /// Whether what `impact run` has learnt here counts.
+    pub uses_local_layer: bool,
 }
 
 /// A project with its map open. One selector serves any number of changes, from any thread.
@@ -52,7 +51,7 @@ impl Selector {
     pub fn select(&self, request: &Request) -> Result<Selection> {
         let change = self.change(request)?;
         let findings = self.findings(&change, request)?;
-        self.rank(&findings, request)
+        self.rank(&change, &findings, request)
     }
 
     pub fn change(&self, request: &Request) -> Result<Change> {
@@ -67,10 +66,22 @@ impl Selector {
             }
             _ => Drift::default(),
         };
-        evidence::gather(&self.project, &self.map, change, &drift, request)
+        let mut findings = evidence::gather(&self.project, &self.map, change, &drift, request)?;
+        if request.uses_local_layer {
+            local::add_findings(self, change, &mut findings)?;
+        }
+        Ok(findings)
     }
 
-    pub fn rank(&self, findings: &Findings, request: &Request) -> Result<Selection> {
-        rank::rank(&self.map, &self.project.config, findings, &request.limits)
+    pub fn rank(&self, change: &Change, findings: &Findings, request: &Request) -> Result<Selection> {
+        let mut selection = rank::rank(self, change, findings)?;
+        if request.uses_local_layer {
+            local::annotate(self, &mut selection)?;
+        }
+        if request.may_ask_jev {
+            jev::rerank(self, change, findings, request, &mut selection)?;
+        }
+        request.limits.apply(self, change, &mut selection)?;
+        Ok(selection)
     }
 }

@@ -1,7 +1,13 @@
 //! One file for each command.
 
+pub mod completions;
+pub mod doctor;
+pub mod eval;
+pub mod init;
 pub mod map;
+pub mod prune;
 pub mod record;
+pub mod run;
 pub mod select;
 pub mod who;
 pub mod why;

@@ -1,7 +1,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use impact_selector::change::Change;
 use impact_selector::change::{Range, Since};
+use impact_selector::evidence::Findings;
+use impact_selector::limits::{budget, split};
 use impact_selector::{Granularity, Limits, Project, Request, Result, Selection, Selector, output};
 
 use super::MapOption;
@@ -34,6 +37,12 @@ pub struct Selecting {
     /// Keep only tests that score at least X, from 0 to 1
     #[arg(long, value_name = "X", value_parser = fraction)]
     min_score: Option<f64>,
+    /// Keep the likeliest tests that fit in this time, such as 30s or 2m
+    #[arg(long, value_name = "TIME", value_parser = budget::parse)]
+    budget: Option<std::time::Duration>,
+    /// Take part I of N parts of about equal time
+    #[arg(long, value_name = "I/N", value_parser = split::parse)]
+    split: Option<split::Part>,
     /// How closely a changed line is traced
     #[arg(long, value_enum, default_value = "method")]
     granularity: GranularityName,
@@ -78,20 +87,30 @@ impl Selecting {
             range: Range { since, head: self.head.clone(), paths },
             assumed: self.assume.clone(),
             granularity: self.granularity.into(),
-            limits: Limits { most_files: self.max, least_score: self.min_score },
+            limits: Limits {
+                most_files: self.max,
+                least_score: self.min_score,
+                budget: self.budget,
+                split: self.split,
+            },
+            intent: self.intent.clone(),
+            // The nodes of a split have to agree on the plan.
+            may_ask_jev: !self.no_jev && self.split.is_none(),
+            uses_local_layer: self.split.is_none(),
         })
     }
 
     /// Selects, writes any evidence, and shows the warnings.
-    pub fn select(&self, selector: &Selector) -> Result<Selection> {
+    pub fn select(&self, selector: &Selector) -> Result<(Change, Findings, Selection)> {
         let request = self.request(&selector.project)?;
-        let findings = selector.findings(&selector.change(&request)?, &request)?;
-        let selection = selector.rank(&findings, &request)?;
+        let change = selector.change(&request)?;
+        let findings = selector.findings(&change, &request)?;
+        let selection = selector.rank(&change, &findings, &request)?;
         if let Some(folder) = &self.evidence {
             output::evidence::write(folder, &selection, &findings, &selector.project.config.weights)?;
         }
         selection.warnings.iter().for_each(|warning| terminal::warn(warning));
-        Ok(selection)
+        Ok((change, findings, selection))
     }
 }
 
@@ -151,9 +170,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Exit> {
     let selector = arguments.selecting.map.selector()?;
-    let selection = arguments.selecting.select(&selector)?;
+    let (change, findings, selection) = arguments.selecting.select(&selector)?;
     let exit = arguments.printing.print(&selection, || output::text::selection(&selection));
     // The process ends here; freeing each decoded record first would take a millisecond or more.
-    std::mem::forget((selector, selection));
+    std::mem::forget((selector, change, findings, selection));
     exit
 }

@@ -9,6 +9,7 @@ mod database;
 mod drift;
 mod findings;
 mod follow;
+mod likely;
 mod loading;
 mod locales;
 mod methods;
@@ -53,6 +54,7 @@ pub fn gather(project: &Project, map: &Map, change: &Change, drift: &Drift, requ
     walk.follow_drift(drift)?;
     walk.always_run()?;
     walk.add_unrecorded_neighbours(drift)?;
+    walk.add_likely_tests()?;
     Ok(walk.findings)
 }
 

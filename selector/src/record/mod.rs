@@ -38,6 +38,12 @@ pub struct Report {
     pub command_succeeded: bool,
 }
 
+/// The working tree before the tests ran.
+pub struct Before {
+    pub at: SystemTime,
+    pub files: BTreeMap<String, Entry>,
+}
+
 pub fn seconds_now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }
@@ -58,7 +64,7 @@ pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)
     let state = project.state_folder()?;
     let shards =
         tempfile::Builder::new().prefix("shards-").tempdir_in(&state).map_err(Error::io("write to", &state))?;
-    let before = project.repo.files(None)?;
+    let before = Before { at: SystemTime::now(), files: project.repo.files(None)? };
 
     let mut process = command.to_process();
     launch::Recorder::find()?.attach(&mut process, project, shards.path(), &sources)?;
@@ -167,17 +173,19 @@ pub fn read_shards(folder: &Path, progress: &ProgressBar, warn: &mut dyn FnMut(S
     Ok(recording)
 }
 
-/// Indexes a recording against the working tree. `before` is the tree from before the tests ran, where that is known.
+/// Indexes a recording against the working tree.
 pub fn make_map(
     project: &Project,
     recording: Recording,
-    before: Option<&BTreeMap<String, Entry>>,
+    before: Option<&Before>,
     sources: Vec<String>,
     progress: &ProgressBar,
 ) -> Result<MapData> {
     let repo = &project.repo;
     let (files, head) = (repo.files(None)?, repo.head()?);
-    let started = recording.started_at.unwrap_or(u64::MAX);
+    let started = before
+        .and_then(|before| before.at.duration_since(UNIX_EPOCH).ok())
+        .map_or(u64::MAX, |since| since.as_micros() as u64);
     let was_saved = |path: &str| {
         // The content may be back to what it was, while Ruby saw something else in between.
         let saved =
@@ -185,7 +193,7 @@ pub fn make_map(
         crate::conventions::is_ruby(path) && saved as u64 > started
     };
     let is_unstable = |(path, entry): &(&String, &Entry)| {
-        before.is_some_and(|before| before.get(*path) != Some(entry) || was_saved(path))
+        before.is_some_and(|before| before.files.get(*path) != Some(entry) || was_saved(path))
     };
     let unstable = files.iter().filter(is_unstable).map(|(path, _)| path.clone()).collect();
     let is_clean = head.is_some() && repo.files(head.as_ref())? == files;

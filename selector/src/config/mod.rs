@@ -1,5 +1,9 @@
 //! `impact.toml`. Every setting is optional; `docs/settings.md` lists them.
 
+pub mod jev;
+pub mod remote;
+pub mod run;
+
 use std::path::Path;
 
 use globset::{GlobBuilder, GlobMatcher};
@@ -29,6 +33,9 @@ pub struct Config {
     pub weights: Weights,
     /// Leaves YJIT and ZJIT on while recording.
     pub keep_jit: bool,
+    pub run: run::Settings,
+    pub remote: remote::Settings,
+    pub jev: jev::Settings,
 }
 
 /// A change to any of `paths` selects all of `tests`.

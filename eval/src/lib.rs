@@ -1,0 +1,1 @@
+//! Proves the selection on history and injected faults.

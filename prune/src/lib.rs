@@ -1,0 +1,1 @@
+//! Finds redundant tests.

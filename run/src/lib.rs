@@ -1,0 +1,1 @@
+//! Runs the selected tests and judges their failures.
