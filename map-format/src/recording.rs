@@ -189,7 +189,8 @@ impl Recording {
                 starter.map_or_else(|| by_pid.values().flatten().collect(), |spans| spans.iter().collect());
             let began_in = |span: &&Span| span.time.contains(&helper.started);
             let in_case = spans.iter().any(|span| began_in(span) && matches!(span.owner, Owner::Case(_)));
-            if !in_case && !(starter.is_some() && spans.iter().any(began_in)) {
+            let in_group = starter.is_some() && spans.iter().any(began_in);
+            if !in_case && !in_group {
                 self.adopt(helper);
                 continue;
             }

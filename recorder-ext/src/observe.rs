@@ -18,6 +18,7 @@ pub fn named(name: &str) -> Option<Observer> {
         "probe" => |_, arguments| first_path(Topic::Probed, arguments),
         "open" => open,
         "resolve" => resolve,
+        "spawn" => spawn,
         "list" => list,
         "glob" => glob,
         "constant" => constant,
@@ -94,6 +95,37 @@ fn resolve(_: VALUE, arguments: &[VALUE]) {
         || vm::caller_path().is_some_and(|caller| memchr::memmem::find(&caller, b"bootsnap/compile_cache").is_some());
     let reads = arguments.first().copied().and_then(path_bytes).is_some_and(is_data) || from_bootsnap();
     first_path(if reads { Topic::Read } else { Topic::Probed }, arguments);
+}
+
+/// A command depends on the project's files that it names. If it is kept from the recorder, any Ruby may be among them.
+fn spawn(_: VALUE, arguments: &[VALUE]) {
+    let has_recorder = |options: &[u8]| memchr::memmem::find(options, b"impact_recorder").is_some();
+    let mut is_traced = std::env::var_os("RUBYOPT").is_some_and(|options| has_recorder(options.as_encoded_bytes()));
+    let (mut parts, mut words) = (Vec::new(), Vec::new());
+    arguments.iter().for_each(|argument| vm::each_flattened(*argument, &mut |part| parts.push(part)));
+    for part in parts {
+        if let Some(options) = vm::entry(part, "RUBYOPT") {
+            is_traced &= vm::with_bytes(options, has_recorder) == Some(true);
+        }
+        is_traced &= !vm::option(part, "unsetenv_others").is_some_and(rb_sys::macros::TEST);
+        let text = String::from_utf8_lossy(&path_bytes(part).unwrap_or_default()).into_owned();
+        is_traced &= !["RUBYOPT", "rubyopt", "env -i"].iter().any(|sign| text.contains(sign));
+        words.extend(text.split([' ', '"', '\'', ';', '<', '=']).map(str::to_owned).chain([text.clone()]));
+    }
+    noting(|recorder, fiber| {
+        for word in words.iter().filter(|word| !word.is_empty() && !project::is_ruby(word)) {
+            if let Some(path) = recorder
+                .project
+                .locate(word.as_bytes())
+                .filter(|path| recorder.in_test() && recorder.project.has_file(path))
+            {
+                recorder.note(Topic::Read, path.as_bytes(), fiber);
+            }
+        }
+        if !is_traced && recorder.in_test() {
+            recorder.note(Topic::LoadedByChild, impact_map_format::ANY_FILE.as_bytes(), fiber);
+        }
+    });
 }
 
 fn listing(folder: &[u8], pattern: &[u8]) {

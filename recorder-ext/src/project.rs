@@ -60,9 +60,12 @@ impl Project {
         Some((Self { root, repository, sources, located: FxHashMap::default() }, shards))
     }
 
+    pub fn has_file(&self, path: &str) -> bool {
+        self.root.join(path).is_file()
+    }
+
     pub fn read(&self, path: &str) -> Option<Vec<u8>> {
-        let path = self.root.join(path);
-        path.is_file().then(|| std::fs::read(path).ok())?
+        self.has_file(path).then(|| std::fs::read(self.root.join(path)).ok())?
     }
 
     /// The path relative to the project. Elsewhere in the repository it starts with `../`.

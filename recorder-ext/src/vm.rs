@@ -98,6 +98,15 @@ pub fn option(options: VALUE, keyword: &str) -> Option<VALUE> {
         .then(|| unsafe { rb_sys::rb_hash_lookup(options, rb_sys::macros::ID2SYM(intern(keyword))) })
 }
 
+/// The value under a String key in what may be a Hash. Allocates.
+pub fn entry(hash: VALUE, key: &str) -> Option<VALUE> {
+    let missing = rb_sys::Qundef as VALUE;
+    // SAFETY: it is a Hash, and the pointer and length describe `key`.
+    let found =
+        || unsafe { rb_sys::rb_hash_lookup2(hash, rb_sys::rb_str_new(key.as_ptr().cast(), key.len() as _), missing) };
+    (type_of(hash) == Type::RUBY_T_HASH).then(found).filter(|value| *value != missing)
+}
+
 /// The name of a class or module as a String, or nil. Ignores any override of `name`.
 pub fn module_name(object: VALUE) -> VALUE {
     // SAFETY: it is a class or module.

@@ -24,8 +24,8 @@ macro_rules! wrappers {
 }
 
 /// A C method is not told which method it is, so each watched one has a function of its own.
-const WRAPPERS: [[Wrapper; 10]; 7] = wrappers!(0 1 2 3 4 5 6);
-static WATCHED: [OnceLock<(ID, Observer)>; 70] = [const { OnceLock::new() }; 70];
+const WRAPPERS: [[Wrapper; 10]; 8] = wrappers!(0 1 2 3 4 5 6 7);
+static WATCHED: [OnceLock<(ID, Observer)>; 80] = [const { OnceLock::new() }; 80];
 
 unsafe extern "C" fn call_through<const SLOT: usize>(count: c_int, arguments: *const VALUE, receiver: VALUE) -> VALUE {
     let (original, observer) = *WATCHED[SLOT].get().expect("set before the method is defined");

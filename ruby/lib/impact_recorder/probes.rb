@@ -1,20 +1,28 @@
 # frozen_string_literal: true
 
+require_relative "probes/commands"
 require_relative "probes/constants"
 require_relative "probes/database"
 require_relative "probes/factories"
 require_relative "probes/files"
 require_relative "probes/routes"
 require_relative "probes/settings"
+require_relative "probes/singletons"
 require_relative "probes/translations"
 require_relative "probes/views"
 
 module ImpactRecorder
   # One probe for each kind of dependency that no executed line shows.
   module Probes
-    ALL = [Constants, Database, Factories, Files, Routes, Settings, Translations, Views].freeze
+    ALL = [Commands, Constants, Database, Factories, Files, Routes, Settings, Singletons, Translations, Views].freeze
 
     def self.install = ALL.each(&:install)
+
+    # The running test uses the cache `label`, which the block fills if it is empty.
+    def self.caching(label, &)
+      Native.note(:cache, label)
+      filling(label, &)
+    end
 
     # Credits what the block runs to the cache `label` as well. If `quiet`, what it reads is credited to nobody.
     def self.filling(label, quiet: false)

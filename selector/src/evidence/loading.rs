@@ -130,24 +130,6 @@ impl Walk<'_> {
                 }
             }
         }
-        // Whoever ran its code or used its classes had it loaded.
-        if let Some((id, _)) = self.map.find_file(path)?.filter(|_| !loaders.is_empty()) {
-            let view = self.view(id)?;
-            let mut users = view.ran_anything()?;
-            for index in (0..view.outline.symbols.len()).filter(|index| {
-                view.symbol(*index).kind == SymbolKind::Constant || view.symbol(*index).kind == SymbolKind::Class
-            }) {
-                let name = view.names.defined(index).unwrap_or_default();
-                if self.map.lookup(Topic::Definition, name)?.len() == 1 {
-                    users |= self.map.lookup(Topic::User, name)? | self.map.lookup(Topic::Constant, name)?;
-                }
-            }
-            if !cases_of(&users).is_empty() && (&loaders | &users).is_disjoint(&self.selected) {
-                loaders = users;
-            } else {
-                loaders |= users;
-            }
-        }
         self.one_of(&loaders, format!("shows whether {path} still loads"), trail)
     }
 

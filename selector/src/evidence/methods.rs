@@ -188,7 +188,7 @@ impl Walk<'_> {
     }
 
     fn has_dynamic_calls(&self, view: &View<'_>) -> bool {
-        let mut names = view.outline.symbols.iter().flat_map(|symbol| crate::symbols::reference::all(symbol));
+        let mut names = view.outline.symbols.iter().flat_map(crate::symbols::reference::all);
         names.any(|(_, word)| matches!(word, "send" | "__send__" | "method"))
     }
 

@@ -95,7 +95,8 @@ impl<'a> Walk<'a> {
         }
         let hunks = file.texts().map_or(Vec::new(), |(old, new)| lines::hunks(old, new));
         let loads_differently = self.differences(&was, &now, &differences, &hunks)?;
-        if loads_differently {
+        self.drain()?;
+        if loads_differently && self.hits == before {
             self.show_that_it_loads(path, trail)?;
         }
         self.at_boundary(path, trail)?;

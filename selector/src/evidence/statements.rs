@@ -168,6 +168,12 @@ impl Walk<'_> {
                 is_traced = Some(true);
             }
         }
+        // `private_constant :NAME` and the like.
+        if let Some(owner) = view.owner(index).filter(|_| symbol.name.contains("const")) {
+            for name in reference::of_kind(symbol, reference::LOOSE_CONSTANT) {
+                self.constant(&crate::symbols::names::qualify(owner, name), trail)?;
+            }
+        }
         let blocks = view
             .outline
             .ancestors(index)

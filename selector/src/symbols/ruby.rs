@@ -380,7 +380,11 @@ impl Builder<'_> {
             _ => {}
         }
         let part = self.part(target);
-        takes_refs = takes_refs && (!node.is_named() || part.note(node, kind, source));
+        // The name after `expression::` is not looked up where it stands.
+        let is_member = kind == "constant" && cursor.field_name() == Some("name");
+        if takes_refs && node.is_named() && !is_member {
+            takes_refs = part.note(node, kind, source);
+        }
         let has_children = cursor.goto_first_child();
         part.feed(kind.as_bytes());
         if !has_children || tokens::is_literal(kind) {

@@ -7,9 +7,7 @@ module ImpactRecorder
       # A test that hits a cached fragment depends on all that went into it.
       module Fragments
         def cache(...)
-          label = "fragment #{Native.project_path(caller_locations(1, 1).first.path)}"
-          Native.note(:cache, label)
-          Probes.filling(label) { super }
+          Probes.caching("fragment #{Native.project_path(caller_locations(1, 1).first.path)}") { super }
         end
       end
 
@@ -18,9 +16,7 @@ module ImpactRecorder
         private
 
         def cache_collection_render(payload, *)
-          label = "fragments #{Native.project_path(payload[:identifier])}"
-          Native.note(:cache, label)
-          Probes.filling(label) { super }
+          Probes.caching("fragments #{Native.project_path(payload[:identifier])}") { super }
         end
       end
 
