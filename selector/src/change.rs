@@ -105,6 +105,13 @@ impl Change {
         add_unseen_by_git(repo, map, change.head.is_none(), &mut differences)?;
         if let Some(paths) = &range.paths {
             differences.retain(|path, _| paths.iter().any(|own| std::path::Path::new(path).starts_with(own)));
+            for path in paths.iter().filter(|path| repo.absolute(path).symlink_metadata().is_err()) {
+                if !differences.keys().any(|changed| std::path::Path::new(changed).starts_with(path)) {
+                    change
+                        .warnings
+                        .push(format!("there is no `{path}` in the project, so it adds nothing to the change"));
+                }
+            }
         }
         if let Some(operation) = repo.operation_in_progress().filter(|_| change.head.is_none()) {
             change.warnings.push(format!("a {operation} is in progress: all that it has brought in counts as changed"));
@@ -193,8 +200,10 @@ pub(crate) fn read_file(repo: &Repo, path: &str, kind: EntryKind) -> Option<Vec<
     if kind == EntryKind::Link {
         return Some(repo.absolute(path).read_link().ok()?.as_os_str().as_bytes().to_vec());
     }
+    // Opening a named pipe would wait for a writer.
+    let file = Some(repo.absolute(path)).filter(|file| file.is_file())?;
     let mut content = Vec::new();
-    std::fs::File::open(repo.absolute(path)).ok()?.take(LARGEST_TEXT as u64 + 1).read_to_end(&mut content).ok()?;
+    std::fs::File::open(file).ok()?.take(LARGEST_TEXT as u64 + 1).read_to_end(&mut content).ok()?;
     Some(content)
 }
 

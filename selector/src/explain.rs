@@ -5,12 +5,15 @@ use std::sync::Arc;
 use impact_map_format::{CaseId, Map, Topic, others_of};
 use serde::Serialize;
 
-use crate::change::Change;
-use crate::evidence::{self, Drift, Findings, View};
-use crate::symbols::Tree;
+use crate::change::{Change, as_text, read_file};
+use crate::evidence::{self, Drift, Evidence, Findings, View};
+use crate::git::EntryKind;
+use crate::symbols::{self, Tree};
+use crate::weights::Signal;
 use crate::{Error, Request, Result, Selection, Selector};
 
 const MOST_CHAINS: usize = 5;
+const HOW_TO_NAME_A_TEST: &str = "give a test file, `file:line`, or part of a test's name";
 
 /// Why one case, or a whole file, is or is not selected.
 #[derive(Debug, Serialize)]
@@ -54,39 +57,38 @@ fn split_line(target: &str) -> (&str, Option<u32>) {
 
 impl Selector {
     /// `test` is a test file, `file:line`, or all or part of a case's name.
-    pub fn why(&self, test: &str, request: &Request) -> Result<Vec<Explanation>> {
-        let change = self.change(request)?;
-        let findings = self.findings(&change, request)?;
-        let selection = self.rank(&change, &findings, request)?;
+    pub fn why(&self, test: &str, findings: &Findings, selection: &Selection) -> Result<Vec<Explanation>> {
+        if test.is_empty() {
+            return Err(Error::usage("no test is named", HOW_TO_NAME_A_TEST));
+        }
         let (path, line) = split_line(test);
         let path = self.project.relative(path.as_ref()).unwrap_or_default();
         let mut explanations = Vec::new();
         for id in self.cases_called(test, &path, line)? {
             let case = self.map.case(id)?;
             explanations.push(explain(
-                &findings,
-                &selection,
+                findings,
+                selection,
                 &self.map.file(case.file)?.path,
                 Some(&case.name),
                 Some(id),
             ));
         }
+        // A line that has no recorded case may have a new one.
+        let wants_file = line.is_none() || explanations.is_empty();
         let is_asked_for = |pick: &&evidence::Pick| {
-            pick.name.as_deref().is_some_and(|name| (pick.path == path && line.is_none()) || name.contains(test))
+            pick.name.as_deref().is_some_and(|name| (pick.path == path && wants_file) || name.contains(test))
         };
         for pick in findings.picks.iter().filter(is_asked_for) {
             if !explanations.iter().any(|known| known.test == pick.path && known.name == pick.name) {
-                explanations.push(explain(&findings, &selection, &pick.path, pick.name.as_deref(), None));
+                explanations.push(explain(findings, selection, &pick.path, pick.name.as_deref(), None));
             }
         }
         if explanations.is_empty() && crate::conventions::is_test(&path) && self.project.root.join(&path).is_file() {
-            explanations.push(explain(&findings, &selection, &path, None, None));
+            explanations.push(explain(findings, selection, &path, None, None));
         }
         if explanations.is_empty() {
-            return Err(Error::usage(
-                format!("no test is called `{test}`"),
-                "give a test file, `file:line`, or part of a test's name",
-            ));
+            return Err(Error::usage(format!("no test is called `{test}`"), HOW_TO_NAME_A_TEST));
         }
         Ok(explanations)
     }
@@ -95,6 +97,7 @@ impl Selector {
         if let Some((file, entry)) = self.map.find_file(path)?.filter(|(_, entry)| entry.is_test) {
             let view = View::recorded(&self.map, file)?;
             let Some(line) = line else { return Ok(entry.cases.clone().map(CaseId).collect()) };
+            let Some(line) = self.recorded_line(&view, line)? else { return Ok(Vec::new()) };
             let innermost = view.outline.at_line(line)[0];
             for index in std::iter::once(innermost).chain(view.outline.ancestors(innermost)) {
                 let cases = view.cases_within(index)?;
@@ -119,8 +122,18 @@ impl Selector {
         let path = self.project.relative(path.as_ref()).unwrap_or_default();
         let request = Request::default();
         let recorded = self.map.find_file(&path)?;
-        let findings = match (recorded.filter(|(_, entry)| !entry.symbols.is_empty()), line) {
-            (Some((file, _)), Some(line)) => evidence::at_line(&self.project, &self.map, file, line)?,
+        let is_known = recorded.is_some() || self.project.root.join(&path).exists();
+        if target.is_empty() || (!is_known && target.contains('/') && !target.contains('#')) {
+            return Err(Error::usage(
+                format!("there is no file `{target}`"),
+                "give a path, or a name such as `Cart#total`",
+            ));
+        }
+        let mut findings = match (recorded.filter(|(_, entry)| !entry.symbols.is_empty()), line) {
+            (Some((file, _)), Some(line)) => match self.recorded_line(&View::recorded(&self.map, file)?, line)? {
+                Some(line) => evidence::at_line(&self.project, &self.map, file, line)?,
+                None => Findings::default(),
+            },
             (None, Some(_)) if recorded.is_none() => {
                 return Err(Error::usage(
                     format!("the map has no file `{path}`"),
@@ -132,7 +145,40 @@ impl Selector {
                 evidence::gather(&self.project, &self.map, &Change::default(), &Drift::default(), &assumed)?
             }
         };
+        let always = &self.project.config.always_run;
+        findings.picks.retain(|pick| pick.signal != Signal::Convention || !always.matches(&pick.path));
+        if !findings.whole_suite.is_empty() {
+            let every_case = (0..self.map.case_count() as u32).collect();
+            findings.evidence.push(Evidence {
+                cases: every_case,
+                signal: Signal::Indirect,
+                step: findings.whole_suite[0],
+            });
+        }
         self.rank(&Change::default(), &findings, &request)
+    }
+
+    /// Where a line of the file on disk was when it was recorded; None if it is in code that is newer.
+    fn recorded_line(&self, recorded: &View<'_>, line: u32) -> Result<Option<u32>> {
+        let Some(text) = read_file(&self.project.repo, recorded.path, EntryKind::File).and_then(as_text) else {
+            return Ok(Some(line));
+        };
+        let count = symbols::lines::split(&text).count();
+        if line == 0 || line as usize > count {
+            let cause = format!("{} has no line {line}", recorded.path);
+            return Err(Error::usage(cause, format!("give a line from 1 to {count}")));
+        }
+        let (then, now) = (recorded.outline, symbols::outline(recorded.path, Some(&text)));
+        if then.doubtful || now.doubtful {
+            return Ok(Some(line));
+        }
+        let index = now.at_line(line)[0];
+        let counterpart = symbols::diff::matches(then, &now).iter().position(|new| *new == Some(index));
+        Ok(counterpart.map(|old| {
+            let was = &then.symbols[old];
+            let moved = was.first_line + (line - now.symbols[index].first_line);
+            if then.at_line(moved).contains(&old) { moved } else { was.first_line }
+        }))
     }
 }
 
@@ -162,7 +208,9 @@ fn explain(
     let note = match (selected, chains.is_empty()) {
         (true, _) => selection.whole_suite.then_some("the whole suite is selected"),
         _ if id.is_some_and(|id| findings.renamed.get(&id) == Some(&None)) => Some("the change deletes it"),
-        (false, false) => Some("the change reaches it, but `--max` or `--min-score` left it out"),
+        (false, false) => {
+            Some("the change reaches it, but `--max`, `--min-score`, `--budget` or `--split` left it out")
+        }
         _ if selection.files.is_empty() => Some("nothing has changed"),
         _ if id.is_none() => Some("it was not recorded, and names nothing that changed"),
         _ => Some("when it was recorded, it ran, read and named nothing that the change reaches"),

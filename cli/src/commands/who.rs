@@ -2,15 +2,16 @@ use clap::Args;
 use impact_selector::{Result, output};
 
 use super::MapOption;
-use super::select::Printing;
+use super::select::{Format, Printing};
 use crate::exit::Exit;
+use crate::terminal;
 
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  impact who app/models/invoice.rb:14\n  impact who 'Invoice#total'\n  impact who Limits::MAX"
 )]
 pub struct Arguments {
-    /// A file, a line of its recorded version, or a method, class or constant
+    /// A file, one of its lines, or a method, class or constant
     #[arg(value_name = "FILE[:LINE]|SYMBOL")]
     target: String,
     #[command(flatten)]
@@ -20,6 +21,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Exit> {
-    let selection = arguments.map.selector()?.who(&arguments.target)?;
+    let mut selection = arguments.map.selector()?.who(&arguments.target)?;
+    selection.warnings.iter().for_each(|warning| terminal::warn(warning));
+    // Here the whole suite is listed like any other answer, so no exit code has to stand for it.
+    selection.whole_suite &= arguments.printing.format != Format::Paths;
     arguments.printing.print(&selection, || output::text::users(&arguments.target, &selection))
 }

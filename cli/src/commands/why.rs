@@ -22,7 +22,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Exit> {
     let selector = arguments.selecting.map.selector()?;
-    let explanations = selector.why(&arguments.test, &arguments.selecting.request(&selector.project)?)?;
+    let (_, findings, selection) = arguments.selecting.select(&selector)?;
+    let explanations = selector.why(&arguments.test, &findings, &selection)?;
     match arguments.format {
         ReportFormat::Text => terminal::print(&output::text::explanations(&explanations))?,
         ReportFormat::Json => terminal::print_json(&json!({"schema": 1, "tests": explanations}))?,

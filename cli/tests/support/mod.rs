@@ -6,6 +6,9 @@
 
 #![allow(dead_code, reason = "each test binary uses its own part of this module")]
 
+pub mod answers;
+pub mod samples;
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -272,6 +275,27 @@ impl Finished {
     pub fn exits(&self, code: i32) -> &Self {
         assert!(self.status.code() == Some(code), "expected exit status {code}: {self}");
         self
+    }
+
+    /// Checks that standard output holds this text.
+    #[track_caller]
+    pub fn prints(&self, text: &str) -> &Self {
+        assert!(self.stdout.contains(text), "expected {text:?} on standard output: {self}");
+        self
+    }
+
+    /// Checks that standard error holds this text.
+    #[track_caller]
+    pub fn says(&self, text: &str) -> &Self {
+        assert!(self.stderr.contains(text), "expected {text:?} on standard error: {self}");
+        self
+    }
+
+    /// Checks for an error that names `cause` and a next step, with no data beside it.
+    #[track_caller]
+    pub fn refuses(&self, code: i32, cause: &str) -> &Self {
+        assert!(self.stdout.is_empty(), "expected nothing on standard output: {self}");
+        self.exits(code).says(cause).says("hint:")
     }
 
     /// Standard output, which must be one JSON document.

@@ -122,7 +122,7 @@ impl Config {
         toml::from_str(text).map_err(|error| {
             let line = line_at(error.span().map_or(0, |span| span.start), &bytes);
             Error::usage(
-                format!("{FILE_NAME}, line {line}: {}", error.message()),
+                format!("{FILE_NAME}, line {line}: {}", error.message().replace("a sequence", "a list")),
                 "correct that line; docs/settings.md lists every setting",
             )
         })

@@ -102,7 +102,7 @@ pub fn between(top: &Path, base: Option<&ObjectId>, head: &ObjectId, paths: &[St
 pub fn in_working_tree(top: &Path, base: Option<&ObjectId>, paths: &[String]) -> Result<Differences> {
     let base = or_empty_tree(top, base)?;
     let (tracked, untracked) = rayon::join(
-        || run_on(top, &[&["diff-index"], &RAW[..], &[&base]].concat(), paths),
+        || run_on(top, &[&["diff-index", "--ignore-submodules=dirty"], &RAW[..], &[&base]].concat(), paths),
         || run_on(top, &["ls-files", "-z", "--others", "--exclude-standard"], paths),
     );
     let mut differences = parse_raw(&tracked?)?;
@@ -126,7 +126,9 @@ pub fn in_working_tree(top: &Path, base: Option<&ObjectId>, paths: &[String]) ->
         }
     }
     for (path, entry) in others {
-        if let Ok(target) = top.join(path).read_link() {
+        if entry.kind == EntryKind::Submodule {
+            entry.id = head(&top.join(path))?.unwrap_or_default();
+        } else if let Ok(target) = top.join(path).read_link() {
             entry.id = parse_id(&run_with_input(top, &["hash-object", "--stdin"], target.as_os_str().as_bytes())?)?;
         }
     }

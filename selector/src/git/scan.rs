@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::fs::{AtFlags, Dir, FileType, OFlags, Stat};
 
-use super::native::{read_tree, tree_of};
+use super::native::{self, read_tree, tree_of};
 use super::{Differences, Entry, EntryKind, ObjectId, is_within, join, lossy, may_hold};
 
 type Index = gix::index::File;
@@ -39,9 +39,12 @@ pub fn differences(repo: &Repository, base: Option<&ObjectId>, paths: &[String])
     let suspects: Vec<(&[u8], Option<Entry>)> =
         suspects.chain(untracked.iter().map(|path| (path.as_slice(), None))).collect();
 
-    let (shared, trusts_mode) =
-        (repo.clone().into_sync(), repo.config_snapshot().boolean("core.fileMode") != Some(false));
-    let read = |(path, staged): &(&[u8], Option<Entry>)| on_disk(&shared, index, path, staged.as_ref(), trusts_mode);
+    let (shared, config) = (repo.clone().into_sync(), repo.config_snapshot());
+    let habits = Habits {
+        trusts_mode: config.boolean("core.fileMode") != Some(false),
+        has_filters: config.plumbing().sections_by_name("filter").is_some(),
+    };
+    let read = |(path, staged): &(&[u8], Option<Entry>)| on_disk(&shared, index, path, staged.as_ref(), habits);
     for ((path, staged), now) in suspects.iter().zip(suspects.par_iter().map(read).collect::<Option<Vec<_>>>()?) {
         differences.entry(lossy(path)).or_insert_with(|| (staged.clone(), None)).1 = now;
     }
@@ -134,13 +137,13 @@ fn is_unchanged(entry: &gix::index::Entry, stat: &Stat, index: &Index) -> bool {
     // A file saved as late as the index may have been saved again within the same tick.
     let is_racy = (i64::from(known.mtime.secs), if known.mtime.nsecs == 0 { u32::MAX } else { known.mtime.nsecs })
         >= (written.unix_seconds(), written.nanoseconds());
-    entry.mode == Mode::COMMIT
-        || (entry.stage_raw() == 0
-            && !is_racy
-            && known.size == stat.st_size as u32
-            && known.ino == stat.st_ino as u32
-            && same_time(known.mtime, stat.st_mtime as _, stat.st_mtime_nsec as _)
-            && same_time(known.ctime, stat.st_ctime as _, stat.st_ctime_nsec as _))
+    entry.mode != Mode::COMMIT
+        && entry.stage_raw() == 0
+        && !is_racy
+        && known.size == stat.st_size as u32
+        && known.ino == stat.st_ino as u32
+        && same_time(known.mtime, stat.st_mtime as _, stat.st_mtime_nsec as _)
+        && same_time(known.ctime, stat.st_ctime as _, stat.st_ctime_nsec as _)
 }
 
 /// The commit against the index, skipping each folder that the index knows to be that same tree.
@@ -206,17 +209,34 @@ fn unignored(repo: &Repository, index: &Index, mut waiting: Vec<Vec<u8>>, paths:
     Some(files)
 }
 
+/// The settings that decide what git makes of a file.
+#[derive(Clone, Copy)]
+struct Habits {
+    trusts_mode: bool,
+    /// Git LFS, say.
+    has_filters: bool,
+}
+
 /// What git would store for the path; the inner None if nothing is there.
 fn on_disk(
     repo: &gix::ThreadSafeRepository,
     index: &Index,
     path: &[u8],
     staged: Option<&Entry>,
-    trusts_mode: bool,
+    Habits { trusts_mode, has_filters }: Habits,
 ) -> Option<Option<Entry>> {
     use std::os::unix::fs::PermissionsExt;
     let relative = Path::new(OsStr::from_bytes(path));
     let absolute = repo.work_dir()?.join(relative);
+    if let Some(staged) = staged.filter(|entry| entry.kind == EntryKind::Submodule && absolute.is_dir()) {
+        let is_checked_out = absolute.join(".git").exists();
+        let id = if is_checked_out {
+            native::head(&native::open(&absolute)?.to_thread_local())??
+        } else {
+            staged.id.clone()
+        };
+        return Some(Some(Entry { id, ..staged.clone() }));
+    }
     let Some(found) = absolute.symlink_metadata().ok().filter(|found| found.is_file() || found.is_symlink()) else {
         return Some(None);
     };
@@ -240,7 +260,7 @@ fn on_disk(
     }
     let content = std::fs::read(&absolute).ok()?;
     let mut id = hash(&content)?;
-    if staged.is_none_or(|entry| entry.id != id) && memchr::memmem::find(&content, b"\r\n").is_some() {
+    if staged.is_none_or(|entry| entry.id != id) && (has_filters || memchr::memmem::find(&content, b"\r\n").is_some()) {
         let local = repo.to_thread_local();
         let mut cleaned = Vec::new();
         let (mut filters, _) = local.filter_pipeline(None).ok()?;

@@ -62,22 +62,18 @@ impl Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let age = match crate::record::seconds_now().saturating_sub(self.recorded_at) as usize {
+            seconds @ ..120 => count(seconds, "second"),
             seconds @ ..7200 => count(seconds / 60, "minute"),
             seconds @ ..172_800 => count(seconds / 3600, "hour"),
             seconds => count(seconds / 86_400, "day"),
         };
-        let commit = self.commit.as_ref().map_or("no commit".into(), |id| id.chars().take(12).collect::<String>());
+        let state = self.commit.as_ref().map_or("before the first commit".into(), |id| {
+            format!("at {id:.12}{}", if self.clean { "" } else { " with uncommitted changes" })
+        });
         let list = |items: &[String], none: &str| if items.is_empty() { none.to_owned() } else { items.join(", ") };
         let rows = [
             ("Map", format!("{} ({}, format {})", self.path, size(self.bytes), self.format_version)),
-            (
-                "Recorded",
-                format!(
-                    "{age} ago, at {commit}{}, on Ruby {}",
-                    if self.clean { "" } else { " with uncommitted changes" },
-                    self.ruby
-                ),
-            ),
+            ("Recorded", format!("{age} ago, {state}, on Ruby {}", self.ruby)),
             (
                 "Tests",
                 format!(

@@ -127,7 +127,9 @@ pub fn users(target: &str, selection: &Selection) -> String {
         (false, true) => format!("No recorded test exercises {}.\n", printable(target)),
         (false, false) => format!("{} is exercised by {}\n\n", printable(target), headline(selection)),
     };
-    write_tests(&mut out, &selection.tests, 3 * MOST_TESTS, 3 * MOST_CASES).expect("a string takes any text");
+    if !selection.whole_suite {
+        write_tests(&mut out, &selection.tests, 3 * MOST_TESTS, 3 * MOST_CASES).expect("a string takes any text");
+    }
     out
 }
 

@@ -18,6 +18,8 @@ use crate::git::Entry;
 use crate::index::{self, Snapshot};
 use crate::{Error, Project, Result, text};
 
+const MOST_WARNINGS: usize = 10;
+
 #[derive(Debug, Default)]
 pub struct Options {
     /// Empty for the command in the settings, or else the usual one.
@@ -61,9 +63,12 @@ pub fn failure_fingerprint(message: &str) -> u64 {
 pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)) -> Result<Report> {
     let sources = sources(project, &options.sources)?;
     let command = runner::command(project, &options.command)?;
-    let state = project.state_folder()?;
-    let shards =
-        tempfile::Builder::new().prefix("shards-").tempdir_in(&state).map_err(Error::io("write to", &state))?;
+    let (state, path) = (project.state_folder()?, project.map_path(options.map.as_deref()));
+    replace::check_place(&path)?;
+    // Outside the project, since many suites empty its `tmp/`.
+    let mut folders = tempfile::Builder::new();
+    let folders = folders.prefix("impact-shards-");
+    let shards = folders.tempdir().or_else(|_| folders.tempdir_in(&state)).map_err(Error::io("write to", &state))?;
     let before = Before { at: SystemTime::now(), files: project.repo.files(None)? };
 
     let mut process = command.to_process();
@@ -72,6 +77,7 @@ pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)
 
     let progress = progress_bar();
     let mut recording = read_shards(shards.path(), &progress, warn)?;
+    drop(shards);
     if ending.was_interrupted {
         recording.incomplete.insert("the run was interrupted".into());
     }
@@ -96,8 +102,15 @@ pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)
         ));
     }
     let failed_cases = data.cases.iter().filter(|case| case.outcome == Outcome::Failed).count();
-    let path = project.map_path(options.map.as_deref());
-    let (data, bytes) = replace::store(data, &path, options.mode, warn)?;
+    for file in data.files.iter().filter(|file| file.entry.blob.is_none()).take(MOST_WARNINGS) {
+        warn(format!(
+            "{} was saved while the tests ran; it counts as changed until the next recording",
+            file.entry.path
+        ));
+    }
+    project.state_folder()?;
+    let old_path = project.existing_map_path(options.map.as_deref());
+    let (data, bytes) = replace::store(data, &path, &old_path, options.mode, warn)?;
     Ok(Report {
         path,
         cases: data.cases.len(),

@@ -17,18 +17,41 @@ pub enum Mode {
     Force,
 }
 
-/// Gives what was stored, and its size.
-pub fn store(new: MapData, path: &Path, mode: Mode, warn: &mut dyn FnMut(String)) -> Result<(MapData, usize)> {
-    let name = format!("the map {}", path.display());
-    let old = match Map::open(path) {
+/// Finds out that a map cannot be saved before the suite has run, rather than after.
+pub fn check_place(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return Err(Error::usage(format!("{} is a folder", path.display()), "give `--map` the name of a file"));
+    }
+    let folder = path.parent().unwrap_or(path);
+    let trial = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+    trial.map(drop).map_err(Error::io("write to", folder))
+}
+
+/// Gives what was stored, and its size. The old map is elsewhere if a linked worktree has been borrowing it.
+pub fn store(
+    new: MapData,
+    path: &Path,
+    old_path: &Path,
+    mode: Mode,
+    warn: &mut dyn FnMut(String),
+) -> Result<(MapData, usize)> {
+    let name = format!("the map {}", old_path.display());
+    let unusable = |new: &MapData, error: FormatError| {
+        set_aside(new, path, format!("cannot use {name}: {error}"), "record with `--force` to replace it")
+    };
+    let is_beyond_use = |error: &FormatError| match error {
+        FormatError::Version { found, supported } => found < supported,
+        other => matches!(other, FormatError::Damaged(_)),
+    };
+    let old = match Map::open(old_path) {
         _ if mode == Mode::Force => None,
         Ok(map) => Some(map),
         Err(FormatError::Io(error)) if error.kind() == std::io::ErrorKind::NotFound => None,
-        Err(error @ FormatError::Damaged(_)) if mode == Mode::Replace => {
+        Err(error) if mode == Mode::Replace && is_beyond_use(&error) => {
             warn(format!("replacing {name}: {error}"));
             None
         }
-        Err(error) => return Err(set_aside(&new, path, format!("cannot use {name}: {error}"))),
+        Err(error) => return Err(unusable(&new, error)),
     };
     let counted = old.as_ref().and_then(|old| count_lacking(old, &new).ok());
     let (lacking, existing) = counted.unwrap_or_default();
@@ -38,12 +61,13 @@ pub fn store(new: MapData, path: &Path, mode: Mode, warn: &mut dyn FnMut(String)
             text::number(lacking),
             text::count(existing, "test")
         );
-        return Err(set_aside(&new, path, cause));
+        let hint = "record with `--update` to add to the old map, or with `--force` to replace it";
+        return Err(set_aside(&new, path, cause, hint));
     }
     let keeps_old = mode == Mode::Update || (lacking > 0 && !new.info.partial.is_empty());
     let data = match old.filter(|_| keeps_old).map(|old| old.to_data()) {
-        Some(Ok(old)) => updated(old, new)?,
-        Some(Err(error)) => return Err(set_aside(&new, path, format!("cannot use {name}: {error}"))),
+        Some(Ok(old)) => updated(old, new, lacking)?,
+        Some(Err(error)) => return Err(unusable(&new, error)),
         None => new,
     };
     if mode == Mode::Replace && lacking > 0 {
@@ -55,7 +79,13 @@ pub fn store(new: MapData, path: &Path, mode: Mode, warn: &mut dyn FnMut(String)
     Ok((data, bytes.len()))
 }
 
-fn updated(old: MapData, mut new: MapData) -> Result<MapData> {
+/// `lacking` is how many of the old map's tests did not run again.
+fn updated(mut old: MapData, mut new: MapData, lacking: usize) -> Result<MapData> {
+    // A whole run of all its tests leaves nothing old or partial about a map.
+    if lacking == 0 && new.info.partial.is_empty() {
+        old.info.recorded_at = new.info.recorded_at;
+        old.info.partial.clear();
+    }
     // What this run left out, the old map has.
     new.info.partial.clear();
     let (commit, parts) = (new.info.commit.clone(), old.info.parts);
@@ -77,15 +107,12 @@ fn updated(old: MapData, mut new: MapData) -> Result<MapData> {
 }
 
 /// Keeps the new map beside the old one, and says so.
-fn set_aside(new: &MapData, path: &Path, cause: String) -> Error {
+fn set_aside(new: &MapData, path: &Path, cause: String, hint: &str) -> Error {
     let mut beside = path.as_os_str().to_owned();
     beside.push(".new");
     let beside = PathBuf::from(beside);
     match new.to_bytes().map_err(Error::from).and_then(|bytes| write_atomically(&beside, &bytes)) {
-        Ok(()) => Error::unable(
-            format!("{cause}; the old map stays, and the new one is {}", beside.display()),
-            "record with `--update` to add to the old map, or with `--force` to replace it",
-        ),
+        Ok(()) => Error::unable(format!("{cause}; the old map stays, and the new one is {}", beside.display()), hint),
         Err(error) => error,
     }
 }

@@ -1,0 +1,8 @@
+//! `impact select`, as scripts and people use it.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod output;
+mod ranges;
+mod ranking;
