@@ -4,4 +4,16 @@ use serde::Deserialize;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {}
+pub struct Settings {
+    /// How many times a failure is run again; by default once, and more if it is known to be flaky.
+    pub retries: Option<u8>,
+    pub on_low_confidence: OnLowConfidence,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnLowConfidence {
+    #[default]
+    Warn,
+    RunEverything,
+}

@@ -1,0 +1,70 @@
+# frozen_string_literal: true
+
+module ImpactRunner
+  # One boot of the suite. Every process and worker appends whole lines to the same file of results.
+  class Session
+    MOST_FRAMES = 40
+    FRAME = /\A(.+?):(\d+)(?::in .*)?\z/m
+
+    attr_reader :folder, :plan
+
+    def initialize(folder)
+      @folder = folder
+      @plan = Plan.new(File.binread(File.join(folder, "plan")))
+      # Opened now, since a test may stub File or fake the file system.
+      @results, @stop = %w[results stop].map { |name| File.open(File.join(folder, name), "ab") } # rubocop:disable Style/FileOpen
+    end
+
+    # Places the items, and says which known cases exist. `loaded` are files that may have none left.
+    def place(items, loaded)
+      loaded.to_h { |path| [path, []] }.merge(items.group_by(&:path)).each do |path, own|
+        plan.place(path, own)
+        write("loaded", path, own.filter_map { |item| item.slot&.number }.join(" "))
+      end
+    end
+
+    def filtered_out(item) = item.slot && write("filtered", item.slot.number)
+
+    def result(item, status, seconds, failure = nil)
+      write("result", item.slot&.number, item.path, item.index, item.line, item.name, item.locator, status,
+            (seconds.to_f * 1e6).clamp(0, 1e12).round, *failure)
+    end
+
+    # The first message is the one that the recorder would take.
+    def failure(message, backtrace, detail = "") = [message, detail, frames(backtrace)]
+
+    def error(context, error)
+      write("error", *failure("#{error.class}: ".b + message_of(error), error.backtrace, context))
+    end
+
+    def message_of(error)
+      error.message.to_s.b
+    rescue StandardError
+      "an error without a readable message"
+    end
+
+    def failed(item)
+      @stop.syswrite("!") if plan.fail_fast? && !item.slot&.excused
+    end
+
+    def stopped? = plan.fail_fast? && @stop.size.positive?
+
+    private
+
+    def frames(backtrace)
+      own = Array(backtrace).lazy.filter_map do |frame|
+        _, file, line = FRAME.match(frame.to_s.b).to_a
+        path = file && !file.start_with?("<", "(", "-e") && plan.relative(file)
+        path + ":#{line}" if path && !path.start_with?("vendor/bundle/", "tmp/impact/", "bin/rails")
+      end
+      own.first(MOST_FRAMES).join("\n")
+    end
+
+    def write(*fields)
+      @results.syswrite(Fields.join(fields))
+    rescue IOError, SystemCallError
+      # The case is then reported as not run; the suite goes on.
+      nil
+    end
+  end
+end
