@@ -1,1 +1,20 @@
 //! Proves the selection on history and injected faults.
+//!
+//! A [`Trial`] is a change with the tests that should be selected for it. [`history`], [`labelled`] and
+//! [`faults`] make trials, and [`evaluate`] scores them. [`ci`] and [`mutants`] write files of them.
+//! This crate knows only the selector's public interface, and never writes to the working tree.
+
+mod baselines;
+pub mod ci;
+mod entries;
+pub mod faults;
+pub mod history;
+pub mod labelled;
+pub mod mutants;
+mod report;
+mod score;
+mod table;
+mod trial;
+
+pub use report::{Options, Report, evaluate};
+pub use trial::{Skipped, Trial, Trials};

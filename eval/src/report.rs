@@ -1,0 +1,134 @@
+//! Runs the selector, and whatever it is compared with, on each trial.
+
+use std::collections::BTreeMap;
+
+use impact_selector::record::progress_bar;
+use impact_selector::selection::FileReport;
+use impact_selector::{Granularity, Request, Result, Selection, Selector};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::baselines::{self, Baselines};
+use crate::score::{self, Choice, Score, Suite, Summary};
+use crate::trial::{Skipped, Trial, Trials};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub granularity: Granularity,
+    pub baselines: bool,
+    pub jev: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub summary: Summary,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub baselines: BTreeMap<&'static str, Summary>,
+    /// The same cases with Jev, at each threshold.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub jev: Vec<AtThreshold>,
+    pub cases: Vec<Case>,
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct AtThreshold {
+    pub threshold: f64,
+    #[serde(flatten)]
+    pub summary: Summary,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Case {
+    pub id: String,
+    pub intent: Option<String>,
+    pub source: Option<serde_json::Value>,
+    pub changed: Vec<String>,
+    /// How each changed file was traced.
+    pub files: Vec<FileReport>,
+    pub expected: Vec<String>,
+    pub expected_cases: usize,
+    pub unrecorded: Vec<String>,
+    #[serde(flatten)]
+    pub score: Score,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub baselines: BTreeMap<&'static str, Score>,
+    #[serde(skip)]
+    with_jev: Vec<Score>,
+}
+
+const JEV_THRESHOLDS: [f64; 6] = [0.0, 0.05, 0.1, 0.2, 0.35, 0.5];
+
+pub fn evaluate(selector: &Selector, trials: Trials, options: Options) -> Result<Report> {
+    let judge = Judge {
+        selector,
+        options,
+        suite: score::suite(&selector.map)?,
+        baselines: options.baselines.then(|| Baselines::new(selector)).transpose()?,
+    };
+    let progress = progress_bar().with_message("Selecting");
+    progress.set_length(trials.ready.len() as u64);
+    let judge_one = |trial| judge.case(trial).inspect(|_| progress.inc(1));
+    // Jev's requests are parallel within one case already, and its rate is limited.
+    let cases: Result<Vec<Case>> = if options.jev {
+        trials.ready.iter().map(judge_one).collect()
+    } else {
+        trials.ready.par_iter().map(judge_one).collect()
+    };
+    progress.finish_and_clear();
+    let cases = cases?;
+
+    let baseline = |name| (name, Summary::of(cases.iter().map(|case| &case.baselines[name])));
+    let at_threshold = |(index, threshold): (usize, f64)| AtThreshold {
+        threshold,
+        summary: Summary::of(cases.iter().filter_map(|case| case.with_jev.get(index))),
+    };
+    Ok(Report {
+        summary: Summary::of(cases.iter().map(|case| &case.score)),
+        baselines: baselines::NAMES.into_iter().filter(|_| options.baselines).map(baseline).collect(),
+        jev: JEV_THRESHOLDS.into_iter().enumerate().filter(|_| options.jev).map(at_threshold).collect(),
+        cases,
+        skipped: trials.skipped,
+    })
+}
+
+struct Judge<'a> {
+    selector: &'a Selector,
+    options: Options,
+    suite: Suite<'a>,
+    baselines: Option<Baselines<'a>>,
+}
+
+impl Judge<'_> {
+    fn case(&self, trial: &Trial) -> Result<Case> {
+        let selector = self.selector;
+        let request =
+            Request { granularity: self.options.granularity, intent: trial.intent.clone(), ..Request::default() };
+        let findings = trial.findings(selector, &request)?;
+        let selection = selector.rank(&trial.change, &findings, &request)?;
+
+        // A test file that was written later could be neither chosen nor spared.
+        let files = trial.tests_at.as_ref().map(|commit| selector.project.repo.files(Some(commit))).transpose()?;
+        let exists = |path: &str| files.as_ref().is_none_or(|files| files.contains_key(path));
+        let mut suite = self.suite.clone();
+        suite.retain(|path, _| exists(path));
+        let score = |choice: Choice<'_>| Score::new(trial, &choice.keeping(exists), &suite);
+
+        let chosen = self.baselines.as_ref().map(|baselines| baselines.choose(trial)).transpose()?;
+        let baselines = chosen.into_iter().flatten().map(|paths| score(Choice::whole_files(paths, &suite)));
+        let with_jev: Vec<Selection> = Vec::new();
+        Ok(Case {
+            id: trial.id.clone(),
+            intent: trial.intent.clone(),
+            source: trial.source.clone(),
+            changed: trial.changed_paths(),
+            expected: trial.expected.keys().cloned().collect(),
+            expected_cases: trial.expected.values().map(|names| names.len()).sum(),
+            unrecorded: trial.unrecorded.clone(),
+            score: score(Choice::of(&selection)),
+            baselines: baselines::NAMES.into_iter().zip(baselines).collect(),
+            with_jev: with_jev.iter().map(|selection| score(Choice::of(selection))).collect(),
+            files: selection.files,
+        })
+    }
+}

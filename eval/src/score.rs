@@ -1,0 +1,149 @@
+//! One choice of tests against one answer, and the mean over many.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use impact_map_format::{CaseId, Map};
+use impact_selector::{Result, Selection};
+use serde::Serialize;
+
+use crate::trial::Trial;
+
+const TOP: usize = 5;
+
+/// The recorded time of each test file that has cases.
+pub type Suite<'a> = BTreeMap<&'a str, f64>;
+
+pub fn suite(map: &Map) -> Result<Suite<'_>> {
+    let mut suite = Suite::new();
+    for number in 0..map.case_count() as u32 {
+        let case = map.case(CaseId(number))?;
+        *suite.entry(&map.file(case.file)?.path).or_default() += case.seconds();
+    }
+    Ok(suite)
+}
+
+/// What a selector or a baseline would run, best first.
+pub struct Choice<'a> {
+    whole_suite: bool,
+    files: Vec<ChosenFile<'a>>,
+}
+
+struct ChosenFile<'a> {
+    path: &'a str,
+    seconds: f64,
+    /// None stands for all of them.
+    cases: Option<BTreeSet<&'a str>>,
+}
+
+impl<'a> Choice<'a> {
+    pub fn of(selection: &'a Selection) -> Self {
+        let files = selection.tests.iter().map(|file| ChosenFile {
+            path: &file.test,
+            seconds: file.seconds,
+            cases: (!file.whole_file).then(|| file.cases.iter().map(|case| case.name.as_str()).collect()),
+        });
+        Self { whole_suite: selection.whole_suite, files: files.collect() }
+    }
+
+    pub fn whole_files(paths: Vec<&'a str>, suite: &Suite<'_>) -> Self {
+        let file = |path| ChosenFile { path, seconds: suite.get(path).copied().unwrap_or(0.0), cases: None };
+        Self { whole_suite: false, files: paths.into_iter().map(file).collect() }
+    }
+
+    pub fn keeping(mut self, exists: impl Fn(&str) -> bool) -> Self {
+        self.files.retain(|file| exists(file.path));
+        self
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Score {
+    pub caught: bool,
+    pub all_caught: bool,
+    pub all_cases_caught: bool,
+    pub recall: f64,
+    pub precision: f64,
+    pub selected_share: f64,
+    pub seconds_share: f64,
+    pub whole_suite: bool,
+    /// The place of the best-ranked expected test file, from 1.
+    pub rank: Option<usize>,
+    pub first: bool,
+    pub top5: bool,
+    pub selected: Vec<String>,
+    pub missed: Vec<String>,
+    pub missed_cases: Vec<String>,
+}
+
+fn share(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { (part / whole).min(1.0) + 0.0 } else { 0.0 }
+}
+
+impl Score {
+    pub fn new(trial: &Trial, choice: &Choice<'_>, suite: &Suite<'_>) -> Self {
+        let (mut missed, mut missed_cases) = (Vec::new(), Vec::new());
+        for (path, names) in trial.expected.iter().filter(|_| !choice.whole_suite) {
+            let chosen = choice.files.iter().find(|file| file.path == path);
+            missed.extend(chosen.is_none().then(|| path.clone()));
+            let runs = |name: &str| chosen.is_some_and(|file| file.cases.as_ref().is_none_or(|all| all.contains(name)));
+            missed_cases.extend(names.iter().filter(|name| !runs(name)).cloned());
+        }
+        let found = (trial.expected.len() - missed.len()) as f64;
+        let recorded = choice.files.iter().filter(|file| suite.contains_key(file.path)).count() as f64;
+        let seconds = choice.files.iter().map(|file| file.seconds).sum();
+        let rank = choice.files.iter().position(|file| trial.expected.contains_key(file.path)).map(|index| index + 1);
+        let whole_suite = choice.whole_suite;
+        Self {
+            caught: found > 0.0,
+            all_caught: missed.is_empty(),
+            all_cases_caught: if trial.names_cases { missed_cases.is_empty() } else { missed.is_empty() },
+            recall: share(found, trial.expected.len() as f64),
+            precision: share(found, if whole_suite { suite.len() } else { choice.files.len() } as f64),
+            selected_share: if whole_suite { 1.0 } else { share(recorded, suite.len() as f64) },
+            seconds_share: if whole_suite { 1.0 } else { share(seconds, suite.values().sum()) },
+            whole_suite,
+            rank,
+            first: rank == Some(1),
+            top5: rank.is_some_and(|rank| rank <= TOP),
+            selected: choice.files.iter().map(|file| file.path.to_owned()).collect(),
+            missed,
+            missed_cases,
+        }
+    }
+}
+
+/// `cases` and `whole_suite` are counts; the rest are means over the cases.
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub cases: usize,
+    pub caught: f64,
+    pub all_caught: f64,
+    pub recall: f64,
+    pub precision: f64,
+    pub selected_share: f64,
+    pub seconds_share: f64,
+    pub whole_suite: usize,
+    pub first: f64,
+    pub top5: f64,
+    pub all_cases_caught: f64,
+}
+
+impl Summary {
+    pub fn of<'a>(scores: impl Iterator<Item = &'a Score>) -> Self {
+        let scores: Vec<_> = scores.collect();
+        let mean = |of: fn(&Score) -> f64| share(scores.iter().map(|score| of(score)).sum(), scores.len() as f64);
+        Self {
+            cases: scores.len(),
+            caught: mean(|score| score.caught.into()),
+            all_caught: mean(|score| score.all_caught.into()),
+            recall: mean(|score| score.recall),
+            precision: mean(|score| score.precision),
+            selected_share: mean(|score| score.selected_share),
+            seconds_share: mean(|score| score.seconds_share),
+            whole_suite: scores.iter().filter(|score| score.whole_suite).count(),
+            first: mean(|score| score.first.into()),
+            top5: mean(|score| score.top5.into()),
+            all_cases_caught: mean(|score| score.all_cases_caught.into()),
+        }
+    }
+}
