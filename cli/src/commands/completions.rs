@@ -1,11 +1,23 @@
-use clap::Args;
-use impact_selector::{Error, Result};
+use clap::{Args, CommandFactory};
+use clap_complete::Shell;
+use impact_selector::Result;
 
 use crate::exit::Exit;
+use crate::terminal;
 
 #[derive(Args)]
-pub struct Arguments {}
+#[command(after_help = "Examples:
+  impact completions bash > ~/.local/share/bash-completion/completions/impact
+  impact completions zsh > ~/.zfunc/_impact
+  impact completions fish > ~/.config/fish/completions/impact.fish")]
+pub struct Arguments {
+    shell: Shell,
+}
 
-pub fn run(_: Arguments) -> Result<Exit> {
-    Err(Error::unable("this command is not built yet", "see `impact --help`"))
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    // Into memory first, since the generator panics on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(arguments.shell, &mut crate::Cli::command(), "impact", &mut script);
+    terminal::output(|out| out.write_all(&script))?;
+    Ok(Exit::Done)
 }

@@ -1,6 +1,7 @@
 //! Finding the recorder, and running a command with it loaded into every Ruby.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -11,6 +12,9 @@ use signal_hook::iterator::Signals;
 use crate::{Error, Project, Result};
 
 const ENTRY: &str = "impact_recorder";
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// Only Bundler knows of a gem from a `git:` entry, or under `vendor/bundle`.
+const GEM_FINDERS: [&[&str]; 2] = [&[], &["-rbundler/setup"]];
 
 /// The gem's Ruby, and the extension that was built beside the binary, if one was.
 pub struct Recorder {
@@ -20,28 +24,44 @@ pub struct Recorder {
 
 impl Recorder {
     /// Looks relative to the binary: in a gem, then in a checkout, wherever its target folder is.
+    /// A binary that stands alone, as after `cargo install`, takes an installed gem of its own version.
     pub fn find() -> Result<Self> {
-        let binary = std::env::current_exe()
-            .and_then(|path| path.canonicalize())
-            .map_err(Error::io("find", Path::new("impact")))?;
-        let chosen = std::env::var_os("IMPACT_RECORDER").map(PathBuf::from);
+        let binary = binary()?;
+        let extension = Some(binary.with_file_name(format!("lib{ENTRY}.{}", std::env::consts::DLL_EXTENSION)))
+            .filter(|path| path.is_file());
+        if let Some(chosen) = std::env::var_os("IMPACT_RECORDER").filter(|it| !it.is_empty()).map(PathBuf::from) {
+            let library = chosen.canonicalize().ok().filter(|folder| has_entry(folder)).ok_or_else(|| {
+                Error::usage(
+                    format!("IMPACT_RECORDER is {}, which has no {ENTRY}.rb", chosen.display()),
+                    "unset it, or set it to the `ruby/lib` of the gem or of a checkout",
+                )
+            })?;
+            return Ok(Self { library, extension });
+        }
         let nearby =
             binary.ancestors().skip(1).take(4).flat_map(|folder| [folder.join("lib"), folder.join("ruby/lib")]);
         let built_from = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("ruby").join("lib");
-        let library = chosen
-            .into_iter()
-            .chain(nearby)
-            .chain([built_from])
-            .find(|folder| folder.join(format!("{ENTRY}.rb")).is_file());
+        let library = nearby
+            .chain(extension.is_some().then_some(built_from))
+            .chain(GEM_FINDERS.iter().filter_map(|options| library_of_gem(options)))
+            .find(|folder| has_entry(folder) && (extension.is_some() || folder.join(ENTRY).join("native").is_dir()));
         let library = library.ok_or_else(|| {
             Error::unable(
-                "cannot find the recorder that belongs to this binary",
-                "run impact from its checkout, or set IMPACT_RECORDER to its `ruby/lib`",
+                format!(
+                    "recording needs the recorder in the gem impact {VERSION}, which is not installed for this Ruby"
+                ),
+                format!(
+                    "run `gem install impact -v {VERSION}`, or add it to the Gemfile (docs/install.md); \
+                     in a checkout, run `cargo build --release`"
+                ),
             )
         })?;
-        let extension = Some(binary.with_file_name(format!("lib{ENTRY}.{}", std::env::consts::DLL_EXTENSION)))
-            .filter(|path| path.is_file());
         Ok(Self { library, extension })
+    }
+
+    /// The file that RUBYOPT loads.
+    pub fn entry(&self) -> PathBuf {
+        self.library.join(format!("{ENTRY}.rb"))
     }
 
     /// Sets the environment under which `process` writes its shards to a folder.
@@ -83,6 +103,21 @@ impl Recorder {
         }
         Ok(())
     }
+}
+
+/// The running executable, free of symbolic links.
+pub fn binary() -> Result<PathBuf> {
+    std::env::current_exe().and_then(|path| path.canonicalize()).map_err(Error::io("find", Path::new("impact")))
+}
+
+fn has_entry(folder: &Path) -> bool {
+    folder.join(format!("{ENTRY}.rb")).is_file()
+}
+
+fn library_of_gem(ruby_options: &[&str]) -> Option<PathBuf> {
+    let script = "print Gem::Specification.find_by_name('impact', ARGV[0]).full_gem_path";
+    let output = Command::new("ruby").args(ruby_options).args(["-e", script, VERSION]).output().ok()?;
+    output.status.success().then(|| Path::new(OsStr::from_bytes(&output.stdout)).join("ruby/lib"))
 }
 
 /// Ruby on macOS loads only a `.bundle`, and cargo makes a `.dylib`.

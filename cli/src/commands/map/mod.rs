@@ -1,3 +1,6 @@
+mod merge;
+mod remote;
+
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
@@ -16,6 +19,16 @@ pub enum Command {
     Verify(MapOption),
     /// Print the whole map as JSON
     Export(MapOption),
+    /// Join the maps, or folders of shards, of several runs on one source tree
+    Merge(merge::Arguments),
+    /// Publish the map under its commit
+    Push(remote::PushArguments),
+    /// Fetch the published map that is nearest to HEAD, and print its commit
+    Pull(remote::PullArguments),
+    /// List the commits that have a published map
+    List(remote::RemoteOption),
+    /// Remove old published maps
+    Expire(remote::ExpireArguments),
 }
 
 #[derive(Args)]
@@ -29,6 +42,10 @@ pub struct InfoArguments {
 /// A map that is named needs no project around it.
 fn path(option: MapOption) -> Result<PathBuf> {
     option.map.map_or_else(|| Ok(super::project()?.existing_map_path(None)), Ok)
+}
+
+fn warn(warning: String) {
+    terminal::warn(&warning);
 }
 
 pub fn run(command: Command) -> Result<Exit> {
@@ -49,6 +66,11 @@ pub fn run(command: Command) -> Result<Exit> {
             terminal::print(&format!("{} is sound\n", path.display()))?;
         }
         Command::Export(option) => terminal::print_json(&map::export(&project::open_map(&path(option)?)?.to_data()?))?,
+        Command::Merge(arguments) => merge::run(&arguments)?,
+        Command::Push(arguments) => remote::push(&arguments)?,
+        Command::Pull(arguments) => remote::pull(&arguments)?,
+        Command::List(remote) => remote::list(&remote)?,
+        Command::Expire(arguments) => remote::expire(&arguments)?,
     }
     Ok(Exit::Done)
 }

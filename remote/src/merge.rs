@@ -1,0 +1,172 @@
+//! `impact map merge`: the maps and shards of several nodes, checked against each other and joined.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use impact_map_format::{FileEntry, FileRole, MapData, Topic, shard};
+use impact_selector::git::Extent;
+use impact_selector::record::{self, Before};
+use impact_selector::{Error, Project, Result, conventions, index, project, text};
+
+use crate::Warn;
+use crate::name::digest;
+
+struct Input {
+    path: PathBuf,
+    data: MapData,
+    digest: u64,
+}
+
+/// `paths` are maps, folders of maps and folders of shards. Only shards need the project.
+pub fn merge(
+    paths: &[PathBuf],
+    expected: Option<u32>,
+    find_project: &dyn Fn() -> Result<Project>,
+    warn: Warn<'_>,
+) -> Result<MapData> {
+    let mut inputs: Vec<Input> = Vec::new();
+    for path in expand(paths)? {
+        let data = if path.is_dir() { from_shards(&find_project()?, &path, warn)? } else { from_map(&path)? };
+        let digest = digest(&data.to_bytes()?);
+        match inputs.iter().find(|input| input.digest == digest) {
+            Some(same) => warn(format!("{} is the same as {}, and counts once", path.display(), same.path.display())),
+            None => inputs.push(Input { path, data, digest }),
+        }
+    }
+    let found = inputs.iter().fold(0u32, |sum, input| sum.saturating_add(input.data.info.parts));
+    if let Some(expected) = expected.filter(|expected| found < *expected) {
+        return Err(Error::unable(
+            format!("expected {}, but found {found}", text::count(expected as usize, "recording")),
+            "a node's map is missing: see that every node finished and gave its map a name of its own",
+        ));
+    }
+    // The last map gives the files, so it is one of a clean checkout where there is any.
+    inputs.sort_by_key(|input| (input.data.info.tree.is_some(), input.digest));
+    for (position, input) in inputs.iter().enumerate() {
+        inputs[..position].iter().try_for_each(|earlier| check_alike(earlier, input))?;
+    }
+    index::merge(&inputs.into_iter().map(|input| input.data).collect::<Vec<_>>())
+}
+
+/// Puts the maps in the place of a folder that holds no shards.
+fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut expanded = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            expanded.push(path.clone());
+            continue;
+        }
+        let entries: BTreeSet<PathBuf> =
+            path.read_dir().map_err(Error::io("read", path))?.flatten().map(|entry| entry.path()).collect();
+        let ending_in = |ending: &str| -> Vec<PathBuf> {
+            entries.iter().filter(|entry| entry.extension().is_some_and(|it| it == ending)).cloned().collect()
+        };
+        let found = if ending_in(shard::EXTENSION).is_empty() { ending_in("bin") } else { vec![path.clone()] };
+        if found.is_empty() {
+            return Err(Error::unable(
+                format!("{} holds no shards and no maps (*.bin)", path.display()),
+                "see that the suite ran with RUBYOPT and IMPACT_SHARDS set; `impact doctor` checks the recorder",
+            ));
+        }
+        expanded.extend(found);
+    }
+    Ok(expanded)
+}
+
+fn from_map(path: &Path) -> Result<MapData> {
+    if !path.exists() {
+        return Err(Error::unable(
+            format!("there is no map at {}", path.display()),
+            "see that every node finished, and that its map was downloaded",
+        ));
+    }
+    project::open_map(path)?.to_data().map_err(|error| Error::map(format_args!("the map {}", path.display()), error))
+}
+
+fn from_shards(project: &Project, folder: &Path, warn: Warn<'_>) -> Result<MapData> {
+    let progress = record::progress_bar();
+    let recording = record::read_shards(folder, &progress, &mut |warning| warn(warning))?;
+    let started = Duration::from_micros(recording.started_at.unwrap_or_default());
+    let before = before_recording(project, UNIX_EPOCH + started)?;
+    let traced = std::env::var("IMPACT_SOURCES").unwrap_or_default();
+    let sources: BTreeSet<&str> = traced.split(':').filter(|folder| !folder.is_empty()).collect();
+    let sources = sources.into_iter().map(str::to_owned).collect();
+    let mut data = record::make_map(project, recording, Some(&before), sources, &progress)?;
+    progress.finish_and_clear();
+    if data.cases.is_empty() {
+        return Err(Error::unable(
+            format!("the shards in {} hold no test of the project at {}", folder.display(), project.root.display()),
+            "merge shards in the checkout that was recorded, and set IMPACT_ROOT to the app's folder when recording",
+        ));
+    }
+    data.info.recorded_at = started.as_secs();
+    Ok(data)
+}
+
+/// Shards do not say what the files held. A fresh checkout makes every file new, so only
+/// uncommitted ones that were saved since the tests started are taken to have changed under them.
+fn before_recording(project: &Project, started: SystemTime) -> Result<Before> {
+    let repo = &project.repo;
+    let mut files = repo.files(None)?;
+    for path in repo.in_working_tree(repo.head()?.as_ref(), Extent::Project)?.keys() {
+        if repo.absolute(path).symlink_metadata().and_then(|it| it.modified()).is_ok_and(|saved| saved > started) {
+            files.remove(path);
+        }
+    }
+    Ok(Before { at: SystemTime::now(), files })
+}
+
+fn check_alike(one: &Input, other: &Input) -> Result<()> {
+    let both = format!("{} and {}", one.path.display(), other.path.display());
+    let (first, second) = (&one.data.info, &other.data.info);
+    if first.sources != second.sources {
+        let list = |sources: &[String]| if sources.is_empty() { "the whole project".into() } else { sources.join(" ") };
+        return Err(Error::unable(
+            format!("{both} traced different sources: {}, and {}", list(&first.sources), list(&second.sources)),
+            "record on every node with the same `-s` options",
+        ));
+    }
+    let differing = differing_files(&one.data, &other.data);
+    let Some(example) = differing.first() else { return Ok(()) };
+    let short = |commit: &Option<String>| commit.as_deref().unwrap_or("none").chars().take(12).collect::<String>();
+    let commits = if first.commit == second.commit {
+        "the same commit, with uncommitted changes".to_owned()
+    } else {
+        format!("commits {} and {}", short(&first.commit), short(&second.commit))
+    };
+    let others = match differing.len() - 1 {
+        0 => String::new(),
+        more => format!(" and {}", text::count(more, "other file")),
+    };
+    Err(Error::unable(
+        format!("{both} are of different source trees ({commits}): they differ in {example}{others}"),
+        "record every part at the same commit, in a clean checkout; have git ignore what the suite writes",
+    ))
+}
+
+fn differing_files<'a>(one: &'a MapData, other: &'a MapData) -> Vec<&'a str> {
+    let mut versions: BTreeMap<&str, [Option<&FileEntry>; 2]> = BTreeMap::new();
+    for (side, map) in [one, other].into_iter().enumerate() {
+        for entry in map.files.iter().map(|file| &file.entry).filter(|entry| !entry.ignored) {
+            versions.entry(&entry.path).or_default()[side] = Some(entry);
+        }
+    }
+    // Nodes at one commit still leave different reports and maps lying about.
+    let is_litter = |path: &str, entries: &[Option<&FileEntry>; 2]| {
+        let key = (Topic::Read, path.to_owned());
+        one.info.commit == other.info.commit
+            && !is_source(path)
+            && entries.iter().flatten().all(|entry| entry.role == FileRole::NotRun)
+            && [one, other].iter().all(|map| !map.keys.contains_key(&key))
+    };
+    versions.retain(|path, entries| {
+        entries[0].map(|it| &it.blob) != entries[1].map(|it| &it.blob) && !is_litter(path, entries)
+    });
+    versions.into_keys().collect()
+}
+
+fn is_source(path: &str) -> bool {
+    use conventions::{is_ruby, is_schema, is_template, is_whole_suite, is_yaml};
+    [is_ruby, is_schema, is_template, is_whole_suite, is_yaml].iter().any(|is_kind| is_kind(path))
+}
