@@ -1,0 +1,146 @@
+//! The findings in words. It serializes as the JSON that `docs/prune.md` describes.
+
+use std::ops::RangeInclusive;
+
+use serde::Serialize;
+
+use crate::Suite;
+use crate::search::{self, Confidence, Finding, Kind};
+
+const MOST_NAMES: usize = 8;
+pub const CAVEAT: &str =
+    "Coverage is not assertion strength: tests that run the same code may check different things. Read each one first.";
+
+#[derive(Serialize)]
+pub struct Report {
+    schema: u32,
+    /// By confidence, then by place.
+    pub candidates: Vec<Candidate>,
+    pub tests: usize,
+    pub units: usize,
+    pub baseline: f64,
+    pub baseline_units: usize,
+    /// How many tests have no unit beyond the baseline.
+    pub indistinct_tests: usize,
+    pub suite_seconds: f64,
+    /// The recorded time of the high, safe candidates.
+    pub seconds_saved: f64,
+    /// How many candidates lack only branch evidence to be high.
+    pub awaiting_confirmation: usize,
+    pub note: &'static str,
+    pub warnings: Vec<String>,
+    /// Those candidates, and the tests kept for them.
+    #[serde(skip)]
+    pub(crate) to_confirm: roaring::RoaringBitmap,
+}
+
+#[derive(Serialize)]
+pub struct Candidate {
+    pub test: String,
+    pub line: u32,
+    pub name: String,
+    pub kind: Kind,
+    pub confidence: Confidence,
+    pub reason: String,
+    pub kept_by: String,
+    pub kept_test: String,
+    pub kept_line: u32,
+    pub safe: bool,
+    /// Why it is not safe.
+    pub objections: Vec<String>,
+    pub unconfirmed: bool,
+    pub different_values: bool,
+    pub seconds: f64,
+    /// How many distinctive units it runs, and the rarest of them.
+    pub units: usize,
+    pub covers: Vec<String>,
+    #[serde(skip)]
+    pub(crate) lines: Option<RangeInclusive<u32>>,
+}
+
+impl Report {
+    /// What the patch comments out.
+    pub fn removals(&self) -> impl Iterator<Item = &Candidate> {
+        self.candidates.iter().filter(|candidate| candidate.safe && candidate.confidence == Confidence::High)
+    }
+}
+
+impl Suite<'_> {
+    pub(crate) fn report(&self) -> Report {
+        let tests: Vec<_> = self.members.iter().map(|member| member.test.clone()).collect();
+        let units: Vec<_> = self.sources.units.iter().map(|unit| &unit.tests).collect();
+        let mut outcome = search::search(&tests, &units, &self.sources.triggers, &self.options);
+        outcome.findings.sort_by_key(|finding| (finding.confidence, finding.test));
+        let awaiting: Vec<_> = outcome.findings.iter().filter(|finding| self.awaits_confirmation(finding)).collect();
+        let mut report = Report {
+            schema: 1,
+            candidates: outcome.findings.iter().map(|finding| self.candidate(finding)).collect(),
+            tests: tests.len(),
+            units: units.len(),
+            baseline: self.options.baseline,
+            baseline_units: outcome.baseline_units,
+            indistinct_tests: outcome.indistinct_tests,
+            suite_seconds: self.map.suite_seconds(),
+            seconds_saved: 0.0,
+            awaiting_confirmation: awaiting.len(),
+            note: CAVEAT,
+            warnings: self.warnings.clone(),
+            to_confirm: awaiting.iter().flat_map(|finding| [finding.test, finding.kept]).collect(),
+        };
+        report.seconds_saved = (report.removals().fold(0.0, |sum, it| sum + it.seconds) * 1e6).round() / 1e6;
+        report
+    }
+
+    fn awaits_confirmation(&self, finding: &Finding) -> bool {
+        finding.is_unconfirmed
+            && finding.confidence == Confidence::Medium
+            && finding.kind != Kind::Structural
+            && (self.options.allow_different_values || !finding.has_other_values)
+            && self.members[finding.test as usize].test.is_removable
+    }
+
+    fn candidate(&self, finding: &Finding) -> Candidate {
+        let (member, kept) = (&self.members[finding.test as usize], &self.members[finding.kept as usize]);
+        let units = &self.sources.units;
+        let reason = match finding.kind {
+            Kind::Identical => "runs the same code as the kept test",
+            Kind::Subset => "runs a strict subset of the kept test's code",
+            Kind::Structural => "has the kept test's body apart from literals, and runs some of the same code",
+            Kind::Overlap => "runs at least 90% the same code as the kept test",
+        };
+        let objections = [
+            (finding.has_other_values && !self.options.allow_different_values).then(|| {
+                let verb = if member.test.values.is_some() && kept.test.values.is_some() { "use" } else { "may use" };
+                format!("the two {verb} different values, so they may check different boundaries")
+            }),
+            finding.is_unconfirmed.then(|| match (&member.test.arms, &kept.test.arms) {
+                (Some(_), Some(_)) => "it takes a branch arm that the kept test does not".into(),
+                _ => "the pair is unconfirmed: it runs branches whose arms the map cannot tell apart".into(),
+            }),
+            finding.would_lose.map(|unit| match units.get(unit as usize) {
+                Some(unit) => format!("no remaining test would cover {}", unit.name),
+                None => "no remaining test would set off a load, cache or group hook that it does".into(),
+            }),
+            member.lines.as_ref().err().map(|obstacle| (*obstacle).to_owned()),
+        ];
+        Candidate {
+            test: member.path.to_owned(),
+            line: member.line,
+            name: member.case.name.clone(),
+            kind: finding.kind,
+            confidence: finding.confidence,
+            reason: format!("{reason}{}", if member.path == kept.path { "" } else { ", in another file" }),
+            kept_by: kept.case.name.clone(),
+            kept_test: kept.path.to_owned(),
+            kept_line: kept.line,
+            safe: finding.is_safe,
+            objections: objections.into_iter().flatten().collect(),
+            unconfirmed: finding.is_unconfirmed,
+            different_values: finding.has_other_values,
+            seconds: member.case.seconds(),
+            units: finding.units.len(),
+            covers: finding.units.iter().take(MOST_NAMES).map(|unit| units[*unit as usize].name.clone()).collect(),
+            lines: member.lines.clone().ok(),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What pruning needs from Ruby source, beyond an outline. Sources here have LF line ends.
+
+pub mod branches;
+pub mod definitions;
+pub mod values;
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use tree_sitter::{Node, ParseOptions, Parser, Tree};
+
+/// Code nested deeper than this is not looked into.
+const DEEPEST: u32 = 300;
+const PARSE_TIME: Duration = Duration::from_secs(10);
+
+/// None unless all of the source is understood.
+fn parse(source: &[u8]) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_ruby::LANGUAGE.into()).ok()?;
+    let started = Instant::now();
+    let mut in_time =
+        |_: &_| if started.elapsed() < PARSE_TIME { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    let mut read = |offset: usize, _| source.get(offset..).unwrap_or_default();
+    let tree = parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut in_time)))?;
+    (!tree.root_node().has_error()).then_some(tree)
+}
+
+/// The named children, comments left out.
+fn children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
+}
+
+/// Every named node in source order; None if they are nested too deeply.
+fn descendants(root: Node<'_>) -> Option<Vec<Node<'_>>> {
+    let (mut cursor, mut nodes, mut depth) = (root.walk(), Vec::new(), 0);
+    loop {
+        nodes.extend(Some(cursor.node()).filter(Node::is_named));
+        if cursor.goto_first_child() {
+            depth += 1;
+        } else {
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return Some(nodes);
+                }
+                depth -= 1;
+            }
+        }
+        if depth > DEEPEST {
+            return None;
+        }
+    }
+}
+
+fn text<'a>(node: Node<'_>, source: &'a [u8]) -> &'a [u8] {
+    &source[node.byte_range()]
+}
+
+fn field<'a>(node: Node<'_>, name: &str, source: &'a [u8]) -> &'a str {
+    node.child_by_field_name(name).and_then(|child| child.utf8_text(source).ok()).unwrap_or_default()
+}
+
+fn first_line(node: Node<'_>) -> u32 {
+    node.start_position().row as u32 + 1
+}
+
+fn last_line(node: Node<'_>) -> u32 {
+    node.end_position().row as u32 + 1
+}

@@ -1,0 +1,129 @@
+//! The methods and branch arms in the sources, each with the tests that ran it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use impact_map_format::{FileEntry, FileId, FileSymbols, Map, Node, NodeSet, SetRef, SymbolKind, Topic};
+use impact_map_format::{cases_of, others_of};
+use impact_selector::symbols::Tree;
+use impact_selector::{Project, Result, conventions, text};
+use rayon::prelude::*;
+
+use crate::checkout::{self, Checkout};
+use crate::ruby;
+
+pub struct Unit {
+    pub name: String,
+    pub tests: NodeSet,
+}
+
+pub struct SourceFile {
+    pub path: String,
+    units: Vec<Unit>,
+    /// Groups and caches in which some of the file ran.
+    scopes: NodeSet,
+    /// The tests that ran code with branches whose arms no recorded line tells apart.
+    pub in_doubt: NodeSet,
+}
+
+pub struct Sources {
+    pub files: Vec<SourceFile>,
+    pub units: Vec<Unit>,
+    /// The tests behind each thing that runs source code outside any footprint: an autoload, the filling
+    /// of a cache, a group's hooks. One test of each set has to stay.
+    pub triggers: Vec<NodeSet>,
+}
+
+pub fn read(project: &Project, map: &Map, checkout: &Checkout, folders: &[String]) -> Result<Sources> {
+    let is_source = |entry: &FileEntry| {
+        !entry.symbols.is_empty()
+            && !entry.is_test
+            && entry.cases.is_empty()
+            && folders.iter().any(|folder| Path::new(&entry.path).starts_with(folder))
+    };
+    let entries = map.files().collect::<std::result::Result<Vec<_>, _>>()?;
+    let read = |(id, entry): (FileId, &FileEntry)| read_file(project, map, id, &entry.path, checkout.is_edited(id));
+    let mut files: Vec<_> = entries.into_par_iter().filter(|it| is_source(it.1)).map(read).collect::<Result<_>>()?;
+
+    let mut triggers = Vec::new();
+    for file in &files {
+        triggers.push(cases_of(&map.lookup(Topic::Loaded, &file.path)?));
+    }
+    for node in others_of(&files.iter().fold(NodeSet::new(), |all, file| all | &file.scopes)) {
+        if let Node::Scope(id) = node {
+            let (scope, reaches) = map.scope(id)?;
+            triggers.push(cases_of(&(reaches | map.lookup(Topic::Cache, &scope.label)?)));
+        }
+    }
+    triggers.retain(|tests| !tests.is_empty());
+    let units = files.iter_mut().flat_map(|file| std::mem::take(&mut file.units)).collect();
+    Ok(Sources { files, units, triggers })
+}
+
+fn read_file(project: &Project, map: &Map, id: FileId, path: &str, is_edited: bool) -> Result<SourceFile> {
+    let (symbols, lines) = (map.symbols(id)?, map.lines(id)?);
+    let mut file =
+        SourceFile { path: path.to_owned(), units: Vec::new(), scopes: NodeSet::new(), in_doubt: NodeSet::new() };
+    // The lines of a symbol that the same tests ran are one unit: the method itself, or one of its arms.
+    let mut parts: BTreeMap<usize, Vec<(Option<u32>, SetRef)>> =
+        symbols.ran.iter().enumerate().map(|(index, ran)| (index, vec![(None, *ran)])).collect();
+    for (line, ran) in &lines {
+        parts.entry(symbols.outline.at_line(*line)[0]).or_default().push((Some(*line), *ran));
+    }
+    let mut anyone = NodeSet::new();
+    for (index, parts) in parts {
+        let first = file.units.len();
+        let mut seen = rustc_hash::FxHashSet::default();
+        for (line, ran) in parts.into_iter().filter(|(_, ran)| seen.insert(*ran)) {
+            let nodes = map.set(ran)?;
+            let tests = cases_of(&nodes);
+            file.scopes.extend(others_of(&nodes).filter(|node| matches!(node, Node::Scope(_))).map(Node::number));
+            if !tests.is_empty() && file.units[first..].iter().all(|unit| unit.tests != tests) {
+                anyone |= &tests;
+                let name = name(path, symbols, index);
+                let name = line.map_or(name.clone(), |line| format!("{name} (the arm at line {line})"));
+                file.units.push(Unit { name, tests });
+            }
+        }
+    }
+    if anyone.is_empty() {
+        return Ok(file);
+    }
+
+    let source = checkout::read(project, path).filter(|_| !is_edited);
+    let source = source.as_deref().map(text::normalize);
+    let hidden = match source {
+        Some(source) if conventions::is_template(path) => (!ruby::branches::may_branch(&source)).then(Vec::new),
+        Some(source) if !symbols.outline.doubtful => {
+            ruby::branches::hidden(&source, |line| lines.binary_search_by_key(&line, |(line, _)| *line).is_ok())
+        }
+        _ => None,
+    };
+    let Some(hidden) = hidden else { return Ok(SourceFile { in_doubt: anyone, ..file }) };
+    let mut holders = std::collections::BTreeSet::new();
+    for index in hidden.into_iter().flat_map(|line| symbols.outline.at_line(line)) {
+        let symbol = &symbols.outline.symbols[index];
+        // A statement's first line is credited to what encloses it.
+        let is_method = matches!(symbol.kind, SymbolKind::Method | SymbolKind::SingletonMethod);
+        holders.extend([index, if is_method { index } else { symbol.parent as usize }]);
+    }
+    for index in holders {
+        file.in_doubt |= cases_of(&map.set(symbols.ran[index])?);
+    }
+    Ok(file)
+}
+
+fn name(path: &str, symbols: &FileSymbols, index: usize) -> String {
+    let all = &symbols.outline.symbols;
+    let around: Vec<_> = symbols.outline.ancestors(index).map(|outer| &all[outer]).collect();
+    let classes = around.iter().rev().filter(|outer| outer.kind == SymbolKind::Class);
+    let owner = classes.map(|class| class.name.as_str()).collect::<Vec<_>>().join("::");
+    let is_singleton = around.first().is_some_and(|outer| outer.kind == SymbolKind::SingletonClass);
+    let symbol = &all[index];
+    match symbol.kind {
+        SymbolKind::File => path.to_owned(),
+        SymbolKind::Method if !is_singleton => format!("{owner}#{}", symbol.name),
+        SymbolKind::Method | SymbolKind::SingletonMethod => format!("{owner}.{}", symbol.name),
+        _ => format!("{} at {path}:{}", symbol.name, symbol.first_line).trim_start().to_owned(),
+    }
+}
