@@ -12,6 +12,7 @@ pub mod evidence;
 pub mod explain;
 pub mod git;
 pub mod index;
+pub mod http;
 pub mod jev;
 pub mod limits;
 pub mod local;
