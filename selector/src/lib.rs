@@ -12,7 +12,6 @@ pub mod evidence;
 pub mod explain;
 pub mod git;
 pub mod index;
-pub mod http;
 pub mod jev;
 pub mod limits;
 pub mod local;

@@ -1,8 +1,8 @@
 //! AWS Signature Version 4, in headers, so that no URL holds a credential.
 
+use aws_lc_rs::{digest, hmac};
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use ring::{digest, hmac};
 use ureq::http::{Method, Uri};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');

@@ -5,7 +5,7 @@ use std::io::Read;
 
 use impact_selector::{Error, Result};
 use ureq::http::{Method, Request, StatusCode, Uri};
-use ureq::tls::{PemItem, RootCerts, parse_pem};
+use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::{Agent, SendBody};
 
 use super::transfers::progress;
@@ -49,7 +49,7 @@ impl<'a> Web<'a> {
             .http_status_as_error(false)
             .max_redirects(0)
             .user_agent(concat!("impact/", env!("CARGO_PKG_VERSION")))
-            .tls_config(impact_selector::http::tls_config().root_certs(root_certificates(certificate_variables)?).build())
+            .tls_config(TlsConfig::builder().root_certs(root_certificates(certificate_variables)?).build())
             .timeout_resolve(silence)
             .timeout_connect(silence)
             .timeout_per_read(silence)

@@ -75,7 +75,6 @@ impl Client {
         let uri = (self.endpoint.parse().ok().filter(is_web))
             .ok_or_else(|| Failure::Final("TYPESAFE_BASE_URL is not an http or https address".into()))?;
         let mut config = ureq::Agent::config_builder()
-            .tls_config(crate::http::tls_config().build())
             .http_status_as_error(false)
             .max_redirects(0)
             .user_agent(concat!("impact/", env!("CARGO_PKG_VERSION")))
