@@ -27,7 +27,7 @@ module ImpactRecorder
 
     private
 
-    def class?(mod) = Class === mod # rubocop:disable Style/CaseEquality
+    def class?(mod) = Definitions.class?(mod)
 
     def foreign?(mod) = @project.fetch(Definitions.name_of(mod), true)
 
@@ -37,13 +37,16 @@ module ImpactRecorder
     def describe(mod)
       @names.fetch(mod) do
         methods = foreign?(mod) ? methods_of(mod) : []
-        # An anonymous module goes by its methods, which are the same in every process.
-        name = @names[mod] = Definitions.name_of(mod) || "#<#{methods.min} #{methods.size} #{@names.size if class?(mod)}>"
+        name = @names[mod] = Definitions.name_of(mod) || anonymous_name(mod, methods)
         parents = parents_of(mod).map { |parent| describe(parent) }
-        Native.describe_class(name, foreign?(mod), !class?(mod), parents, methods, VARIABLE.bind_call(mod, :@table_name))
+        table = VARIABLE.bind_call(mod, :@table_name)
+        Native.describe_class(name, foreign?(mod), !class?(mod), parents, methods, table)
         name
       end
     end
+
+    # A module goes by its methods, which are the same in every process.
+    def anonymous_name(mod, methods) = "#<#{methods.min} #{methods.size} #{@names.size if class?(mod)}>"
 
     def parents_of(mod)
       singleton = SINGLETON.bind_call(mod)

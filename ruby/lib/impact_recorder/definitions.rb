@@ -8,6 +8,9 @@ module ImpactRecorder
     ANCESTORS = Module.instance_method(:ancestors)
     LOCATION = Module.instance_method(:const_source_location)
 
+    # Where the classes are defined that exist before the recorder listens.
+    BUILT_IN = %r{\A(<|ruby\z)|\.(so|bundle)\z|rubygems(\.rb|/[^c])}
+
     @waiting = {}
     @opened = {}
     @project = {}
@@ -30,21 +33,25 @@ module ImpactRecorder
 
       def ancestors_of(mod) = ANCESTORS.bind_call(mod)
 
+      def class?(mod) = Class === mod # rubocop:disable Style/CaseEquality
+
       private
 
       def opened(mod, path)
         return unless (name = name_of(mod))
 
-        if Native.project_path(path)
-          foreign = @project.fetch(name) { @project[name] = @opened.key?(name) || built_in?(name) }
-          Native.count_instances(mod) unless foreign || !(Class === mod) || test_class?(mod) # rubocop:disable Style/CaseEquality
-        end
+        adopt(mod, name) if Native.project_path(path)
         @opened[name] = true
+      end
+
+      def adopt(mod, name)
+        foreign = @project.fetch(name) { @project[name] = @opened.key?(name) || built_in?(name) }
+        Native.count_instances(mod) if !foreign && class?(mod) && !test_class?(mod)
       end
 
       def built_in?(name)
         file, = location = LOCATION.bind_call(Object, name)
-        location == [] || (file && file.match?(/\A(<|ruby\z)|\.(so|bundle)\z|rubygems(\.rb|\/[^c])/)) || false
+        location == [] || BUILT_IN.match?(file || "")
       rescue NameError
         false
       end

@@ -82,15 +82,18 @@ module ImpactRecorder
         def place_of(test)
           home = @homes[test.class] || ["", 0]
           method = test.class.instance_method(test.name)
-          path, line = method.source_location
-          own = path && Native.project_path(path)
-          return home unless own
-          return [path, line] if home.first.empty? || own == Native.project_path(home.first)
-
-          # A class that several test files reopen has a home for each of its cases.
-          method.owner == test.class && TEST_FILE.match?(path) ? [path, line] : home
+          at_home?(test, method, home.first) ? home : method.source_location
         rescue NameError
           home
+        end
+
+        def at_home?(test, method, home)
+          path, = method.source_location
+          return true unless (own = path && Native.project_path(path))
+          return false if home.empty? || own == Native.project_path(home)
+
+          # A class that several test files reopen has a home for each of its cases.
+          method.owner != test.class || !TEST_FILE.match?(path)
         end
       end
     end

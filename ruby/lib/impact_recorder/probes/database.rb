@@ -53,8 +53,13 @@ module ImpactRecorder
         def tables_of(set)
           listed = set.fixtures.each_value.flat_map { |row| row.fixture.keys }.uniq
           associations = listed.filter_map { |name| set.model_class&.reflect_on_association(name) }
-          joins = associations.filter_map { |it| it.macro == :has_and_belongs_to_many ? it.join_table : it.through_reflection&.table_name }
-          [set.table_name, *joins].map { |table| "#{set.name} #{table}" }
+          [set.table_name, *associations.filter_map { |it| join_table(it) }].map { |table| "#{set.name} #{table}" }
+        end
+
+        def join_table(association)
+          return association.join_table if association.macro == :has_and_belongs_to_many
+
+          association.through_reflection&.table_name
         end
       end
     end
