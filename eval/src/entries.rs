@@ -19,6 +19,10 @@ pub struct Fields(serde_json::Map<String, Value>);
 impl Fields {
     pub fn optional<T: DeserializeOwned>(&mut self, name: &str) -> std::result::Result<Option<T>, Complaint> {
         let value = self.0.remove(name).unwrap_or_default();
+        // Other fields are the user's own, but a slip of the pen would change the figures unseen.
+        if let Some(typed) = self.0.keys().find(|typed| value.is_null() && is_slip(typed, name)) {
+            return Err(format!("does `{typed}` mean `{name}`?"));
+        }
         serde_json::from_value(value).map_err(|error| format!("`{name}`: {error}"))
     }
 
@@ -30,6 +34,12 @@ impl Fields {
     pub fn id(&mut self) -> std::result::Result<String, Complaint> {
         label(&self.required("id")?).ok_or_else(|| "`id` is neither text nor a number".into())
     }
+}
+
+/// The same word but for its case, separators or plural.
+fn is_slip(typed: &str, name: &str) -> bool {
+    let bare = |word: &str| word.to_lowercase().replace(['_', '-'], "").trim_end_matches('s').to_owned();
+    bare(typed) == bare(name)
 }
 
 fn label(id: &Value) -> Option<String> {
@@ -70,6 +80,16 @@ pub fn read<T>(
         parsed.map_err(|complaint| wrong(format!(", entry {}{name}: {complaint}", index + 1)))
     };
     entries.into_iter().enumerate().map(parse_entry).collect()
+}
+
+/// Finds out that a file cannot be written before the work for it, rather than after.
+pub fn check_place(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return Err(Error::usage(format!("{} is a folder", path.display()), "give `--out` the name of a file"));
+    }
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let trial = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+    trial.map(drop).map_err(Error::io("write to", folder))
 }
 
 /// One entry a line, so that the file diffs well.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use impact_selector::record::progress_bar;
 use impact_selector::selection::FileReport;
-use impact_selector::{Granularity, Request, Result, Selection, Selector};
+use impact_selector::{Granularity, Request, Result, Selector, jev};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -24,11 +24,38 @@ pub struct Report {
     pub summary: Summary,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub baselines: BTreeMap<&'static str, Summary>,
-    /// The same cases with Jev, at each threshold.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub jev: Vec<AtThreshold>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub jev: Option<Sweep>,
     pub cases: Vec<Case>,
     pub skipped: Vec<Skipped>,
+}
+
+/// The same cases with Jev, at each threshold for keeping a test.
+#[derive(Debug, Serialize)]
+pub struct Sweep {
+    /// In how many cases the rules were not enough, and in how many of those Jev gave no answer.
+    pub asked: usize,
+    pub failed: usize,
+    /// The first failure.
+    pub error: Option<String>,
+    pub thresholds: Vec<AtThreshold>,
+}
+
+impl Sweep {
+    fn of(cases: &[Case]) -> Self {
+        let reports = || cases.iter().filter_map(|case| case.jev.as_ref());
+        let errors = || reports().filter_map(|report| report["error"].as_str());
+        let at = |(index, threshold): (usize, f64)| AtThreshold {
+            threshold,
+            summary: Summary::of(cases.iter().filter_map(|case| case.with_jev.get(index))),
+        };
+        Self {
+            asked: reports().count(),
+            failed: errors().count(),
+            error: errors().next().map(str::to_owned),
+            thresholds: JEV_THRESHOLDS.into_iter().enumerate().map(at).collect(),
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -55,9 +82,11 @@ pub struct Case {
     pub baselines: BTreeMap<&'static str, Score>,
     #[serde(skip)]
     with_jev: Vec<Score>,
+    #[serde(skip)]
+    jev: Option<serde_json::Value>,
 }
 
-const JEV_THRESHOLDS: [f64; 6] = [0.0, 0.05, 0.1, 0.2, 0.35, 0.5];
+const JEV_THRESHOLDS: [f64; 7] = [0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9];
 
 pub fn evaluate(selector: &Selector, trials: Trials, options: Options) -> Result<Report> {
     let judge = Judge {
@@ -79,14 +108,10 @@ pub fn evaluate(selector: &Selector, trials: Trials, options: Options) -> Result
     let cases = cases?;
 
     let baseline = |name| (name, Summary::of(cases.iter().map(|case| &case.baselines[name])));
-    let at_threshold = |(index, threshold): (usize, f64)| AtThreshold {
-        threshold,
-        summary: Summary::of(cases.iter().filter_map(|case| case.with_jev.get(index))),
-    };
     Ok(Report {
         summary: Summary::of(cases.iter().map(|case| &case.score)),
         baselines: baselines::NAMES.into_iter().filter(|_| options.baselines).map(baseline).collect(),
-        jev: JEV_THRESHOLDS.into_iter().enumerate().filter(|_| options.jev).map(at_threshold).collect(),
+        jev: options.jev.then(|| Sweep::of(&cases)),
         cases,
         skipped: trials.skipped,
     })
@@ -116,7 +141,8 @@ impl Judge<'_> {
 
         let chosen = self.baselines.as_ref().map(|baselines| baselines.choose(trial)).transpose()?;
         let baselines = chosen.into_iter().flatten().map(|paths| score(Choice::whole_files(paths, &suite)));
-        let with_jev: Vec<Selection> = Vec::new();
+        let sweep = || jev::sweep(selector, &trial.change, &findings, &request, &JEV_THRESHOLDS);
+        let with_jev = if self.options.jev { sweep()? } else { Vec::new() };
         Ok(Case {
             id: trial.id.clone(),
             intent: trial.intent.clone(),
@@ -128,6 +154,7 @@ impl Judge<'_> {
             score: score(Choice::of(&selection)),
             baselines: baselines::NAMES.into_iter().zip(baselines).collect(),
             with_jev: with_jev.iter().map(|selection| score(Choice::of(selection))).collect(),
+            jev: with_jev.first().and_then(|selection| selection.jev.clone()),
             files: selection.files,
         })
     }

@@ -52,11 +52,10 @@ fn case_row(case: &Case) -> Vec<String> {
     ]
 }
 
-fn summary_rows(columns: &[(String, &Summary)]) -> Vec<Vec<String>> {
+fn summary_rows(title: String, columns: &[(String, &Summary)]) -> Vec<Vec<String>> {
     let row = |label: &str, cell: fn(&Summary) -> String| {
         std::iter::once(label.to_owned()).chain(columns.iter().map(|(_, summary)| cell(summary))).collect()
     };
-    let title = count(columns[0].1.cases, "case");
     vec![
         std::iter::once(title).chain(columns.iter().map(|(name, _)| name.clone())).collect(),
         row("caught", |it| percent(it.caught)),
@@ -109,8 +108,11 @@ impl Display for Report {
         }
         let baselines =
             baselines::NAMES.iter().filter_map(|name| Some((name.replace('_', " "), self.baselines.get(name)?)));
-        let jev = self.jev.iter().map(|at| (format!("Jev {}", at.threshold), &at.summary));
-        let columns: Vec<_> = [("impact".to_owned(), &self.summary)].into_iter().chain(baselines).chain(jev).collect();
-        table(out, &summary_rows(&columns))
+        let columns: Vec<_> = [("impact".to_owned(), &self.summary)].into_iter().chain(baselines).collect();
+        table(out, &summary_rows(count(self.cases.len(), "case"), &columns))?;
+        let Some(sweep) = &self.jev else { return Ok(()) };
+        writeln!(out, "\nWith Jev, which was asked in {}", count(sweep.asked, "case"))?;
+        let columns: Vec<_> = sweep.thresholds.iter().map(|at| (at.threshold.to_string(), &at.summary)).collect();
+        table(out, &summary_rows("threshold".into(), &columns))
     }
 }

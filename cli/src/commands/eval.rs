@@ -120,6 +120,9 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     if report.cases.is_empty() {
         terminal::warn("there was no case to score, so the figures say nothing");
     }
+    if let Some((failed, error)) = report.jev.as_ref().and_then(|jev| Some((jev.failed, jev.error.as_ref()?))) {
+        terminal::warn(&format!("Jev failed in {}, scored with the offline selection: {error}", count(failed, "case")));
+    }
     match arguments.format {
         ReportFormat::Text => terminal::print(&report.to_string())?,
         ReportFormat::Json => terminal::print_json(&report)?,

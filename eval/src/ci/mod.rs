@@ -34,6 +34,7 @@ struct Streak<'a> {
 
 /// Writes the cases, newest first, and gives the lines of a summary.
 pub fn collect(project: &Project, options: &Options, warn: &mut dyn FnMut(String)) -> Result<Vec<String>> {
+    entries::check_place(&options.out)?;
     let runs = gh::runs(project, options)?;
     let cache = match &options.cache {
         Some(folder) => folder.clone(),

@@ -41,6 +41,7 @@ pub fn run(selector: &Selector, options: &Options, tell: &mut dyn FnMut(String))
         Some(path) => path.clone(),
         None => project.state_folder()?.join("faults.json"),
     };
+    entries::check_place(&out)?;
     let mut scratch = Scratch::new(selector, &options.command)?;
     tell(format!("running the suite without a fault, then with each of {}", count(mutants.len(), "mutant")));
     let started = Instant::now();
