@@ -200,6 +200,7 @@ fn explain(
         .chain(findings.whole_suite.iter().copied())
         .take(MOST_CHAINS)
         .map(|step| findings.chain(step))
+        .chain(crate::jev::reason_for(selection, path).map(|reason| vec![reason]))
         .collect();
     let is_this =
         |case: &crate::selection::TestCase| if id.is_some() { case.id == id } else { Some(case.name.as_str()) == name };
@@ -208,6 +209,7 @@ fn explain(
     let note = match (selected, chains.is_empty()) {
         (true, _) => selection.whole_suite.then_some("the whole suite is selected"),
         _ if id.is_some_and(|id| findings.renamed.get(&id) == Some(&None)) => Some("the change deletes it"),
+        _ if crate::jev::dropped(selection, path) => Some("the change reaches it only weakly, and Jev dropped it"),
         (false, false) => {
             Some("the change reaches it, but `--max`, `--min-score`, `--budget` or `--split` left it out")
         }

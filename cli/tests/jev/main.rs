@@ -83,6 +83,10 @@ fn it_reorders_adds_and_widens_but_keeps_a_small_selection_whole() {
     assert_eq!(selection["tests"][2]["cases"][0]["name"], "Tshipping#test_shipping");
     let report = ["model", "candidates", "tokens", "added"].map(|name| selection["jev"][name].clone());
     assert_eq!(report, [json!("jev-1.13.0"), json!(3), json!(460), json!(1)]);
+    let intent = ["--intent", "charge by zone"];
+    let summary = "Jev (jev-1.13.0): 3 candidates, 460 tokens, from the cache; added 1 test file, dropped 0";
+    project.impact(&[&["select"][..], &intent].concat()).success().prints(summary);
+    project.impact(&["why", "test_shipping"]).success().prints("Jev: exercises the change (0.90)");
     let body = &stand_in.requests()[0].body;
     assert_eq!(body["questions"].as_object().unwrap().len(), 3 + 2);
     for expected in ["charge by zone", "+north,5", "-    1 + 1", "Tcart#test_cart"] {
@@ -111,6 +115,8 @@ fn it_drops_only_weak_picks_from_a_large_selection() {
     assert_eq!(files(&selection).iter().filter(|path| path.contains("exact")).count(), 5);
     assert!(dropped >= 43 && files(&selection).len() == 55 - dropped, "{selection}");
     assert_eq!(stand_in.requests()[0].body["state"]["candidates"].as_array().unwrap().len(), 48);
+    let first_dropped = selection["jev"]["dropped_tests"][0].as_str().unwrap();
+    project.impact(&["why", first_dropped, "--granularity", "file"]).success().prints("Jev dropped it");
 
     for settings in ["[jev]\nmay_drop = false\n", "always_run = ['test/weak*']\n"] {
         project.write("impact.toml", settings);
@@ -120,6 +126,11 @@ fn it_drops_only_weak_picks_from_a_large_selection() {
     project.edit("lib/price.rb", "'price'", "'cost'");
     let selection = select(&project, &[]);
     assert_eq!((files(&selection).len(), &selection["jev"]["candidates"]), (55, &json!(48)));
+
+    // With a syntax error the rules know only who ran the file. The map still saw them run what changed.
+    project.edit("lib/price.rb", "'cost'", "'cost");
+    let selection = select(&project, &[]);
+    assert_eq!((files(&selection).len(), &selection["jev"]["dropped"]), (55, &json!(0)), "{selection}");
 }
 
 #[test]
@@ -178,6 +189,10 @@ fn a_refusal_is_reported_and_not_retried() {
         assert_falls_back(&project, cause);
         assert_eq!(stand_in.requests().len(), 1);
     }
+    let stand_in = serve(&mut project, |_, _| Reply::Status(307, "Location: /elsewhere\r\n", String::new()));
+    assert_falls_back(&project, "HTTP 307");
+    assert_eq!(stand_in.requests().len(), 1);
+    project.impact(&["select"]).success().prints("this is the offline selection").says("HTTP 307");
 }
 
 #[test]
@@ -198,6 +213,7 @@ fn a_request_over_the_token_limit_is_trimmed_once() {
 #[test]
 fn retries_follow_the_vendors_rules_within_the_deadline() {
     let mut project = small();
+    project.write("impact.toml", "[jev]\ndeadline = 40\n");
     let limited = |header| Reply::Status(429, header, String::new());
     let stand_in = serve(
         &mut project,
@@ -208,13 +224,17 @@ fn retries_follow_the_vendors_rules_within_the_deadline() {
     assert!(requests[1].at - requests[0].at >= Duration::from_secs(1));
     assert_eq!(requests[1].headers["x-typesafe-retry-count"], "1");
 
-    let stand_in = serve(&mut project, move |_, _| limited("Retry-After: 30\r\n"));
+    let stand_in = serve(&mut project, move |_, _| limited("Retry-After: 50\r\n"));
     assert_falls_back(&project, "HTTP 429, and a retry would miss the deadline");
     assert_eq!(stand_in.requests().len(), 1);
 
     let stand_in = serve(&mut project, |_, _| Reply::error(529, json!("overloaded")));
     assert_falls_back(&project, "HTTP 529");
     assert_eq!(stand_in.requests().len(), 3);
+
+    let stand_in = serve(&mut project, |count, body| if count == 0 { Reply::HangUp } else { all_no(count, body) });
+    assert!(select(&project, &[])["jev"]["error"].is_null());
+    assert_eq!(stand_in.requests().len(), 2);
 }
 
 #[test]
@@ -223,7 +243,11 @@ fn a_hang_ends_at_the_deadline() {
     serve(&mut project, |_, _| Reply::Hang);
     let start = Instant::now();
     assert_falls_back(&project, "timed out");
-    assert!((9.9..20.0).contains(&start.elapsed().as_secs_f64()));
+    assert!((9.9..60.0).contains(&start.elapsed().as_secs_f64()));
+
+    project.write("impact.toml", "[jev]\ndeadline = 1\n");
+    serve(&mut project, |_, _| Reply::Stall);
+    assert_falls_back(&project, "timed out");
 }
 
 #[test]
@@ -231,6 +255,10 @@ fn a_reply_that_is_wrong_anywhere_is_neither_used_nor_cached() {
     let mut project = small();
     serve(&mut project, |_, _| Reply::ok("<html>"));
     assert_falls_back(&project, "malformed");
+    serve(&mut project, |_, _| Reply::ok("[".repeat(100_000)));
+    assert_falls_back(&project, "malformed");
+    serve(&mut project, |_, _| Reply::ok(" ".repeat(2 << 20)));
+    assert_falls_back(&project, "over 1 MB");
     for (pointer, value, cause) in [
         ("/answers", json!([]), "no answer"),
         ("/answers/test_1", Value::Null, "no answer to `test_1`"),

@@ -21,6 +21,9 @@ pub struct Received {
 pub enum Reply {
     Status(u16, &'static str, String),
     Hang,
+    /// The headers and the start of a body, and then nothing.
+    Stall,
+    HangUp,
 }
 
 impl Reply {
@@ -49,12 +52,19 @@ impl StandIn {
             for (count, mut stream) in listener.incoming().flatten().enumerate() {
                 let request = read(&stream);
                 received.lock().unwrap().push(request.clone());
+                check(&request);
                 match reply(count, &request.body) {
                     Reply::Status(status, headers, body) => {
                         let head = format!("HTTP/1.1 {status} X\r\nConnection: close\r\n{headers}");
-                        write!(stream, "{head}Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+                        // The client stops reading a reply that is too long.
+                        let _ = write!(stream, "{head}Content-Length: {}\r\n\r\n{body}", body.len());
                     }
                     Reply::Hang => hanging.push(stream),
+                    Reply::Stall => {
+                        write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{{").unwrap();
+                        hanging.push(stream);
+                    }
+                    Reply::HangUp => {}
                 }
             }
         });

@@ -1,15 +1,17 @@
 //! Optional re-ranking by TypeSafe's classifier.
 //!
 //! `diff` and `candidates` decide what is sent, `protocol` words it, `client` and `cache` get the
-//! answers, and `verdict` holds the rules for what an answer may do. No failure of Jev's is an error.
+//! answers, and `verdict` and `firm` hold the rules for what an answer may do. No failure of Jev's is an error.
 
 mod cache;
 mod candidates;
 mod client;
 mod diff;
+mod firm;
 mod protocol;
 mod verdict;
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::{Value, json};
@@ -74,8 +76,8 @@ pub fn sweep(
 pub fn summary(selection: &Selection) -> Option<String> {
     let report = selection.jev.as_ref()?;
     let model = text::printable(report["model"].as_str()?);
-    if let Some(error) = report["error"].as_str() {
-        return Some(format!("Jev ({model}) was not used: {}", text::printable(error)));
+    if report["error"].is_string() {
+        return Some(format!("Jev ({model}) failed, so this is the offline selection."));
     }
     let number = |name: &str| report[name].as_u64().unwrap_or(0) as usize;
     Some(format!(
@@ -87,6 +89,17 @@ pub fn summary(selection: &Selection) -> Option<String> {
         number("dropped"),
         if report["whole_suite"] == true { "; every test depends on the change" } else { "" },
     ))
+}
+
+/// What Jev said in favour of a selected test file.
+pub(crate) fn reason_for(selection: &Selection, path: &str) -> Option<Arc<str>> {
+    let file = selection.jev.as_ref().and_then(|_| selection.tests.iter().find(|file| file.test == path))?;
+    file.reasons.last().filter(|reason| reason.starts_with(verdict::REASON)).cloned()
+}
+
+pub(crate) fn dropped(selection: &Selection, path: &str) -> bool {
+    let dropped = selection.jev.as_ref().and_then(|report| report["dropped_tests"].as_array());
+    dropped.is_some_and(|tests| tests.iter().any(|test| test == path))
 }
 
 fn is_needed(selection: &Selection) -> bool {
@@ -134,11 +147,16 @@ fn consult(
 }
 
 impl Consultation {
+    /// Each candidate, with the probability that it exercises the change.
+    fn verdicts<'a>(&'a self, answers: &'a Answers) -> impl Iterator<Item = (&'a str, f64)> {
+        self.candidates.iter().map(String::as_str).zip(answers.exercises.iter().copied())
+    }
+
     /// The `jev` member of the selection, before anything is done about the answers.
     fn report(&self) -> Value {
         let answers = self.answers.as_ref().ok();
         let (input, output) = answers.map_or((0, 0), |answers| (answers.input_tokens, answers.output_tokens));
-        let probabilities = answers.into_iter().flat_map(|answers| self.candidates.iter().zip(&answers.exercises));
+        let probabilities = answers.into_iter().flat_map(|answers| self.verdicts(answers));
         json!({
             "model": answers.and_then(|answers| answers.model.as_ref()).unwrap_or(&self.model),
             "candidates": self.candidates.len(),

@@ -66,6 +66,9 @@ fn write_selection(out: &mut String, selection: &Selection) -> fmt::Result {
         )?;
         write_tests(out, &selection.tests, MOST_TESTS, MOST_CASES)?;
     }
+    if let Some(summary) = crate::jev::summary(selection) {
+        writeln!(out, "\n{summary}")?;
+    }
     if !selection.gaps.is_empty() {
         writeln!(out, "\nGaps")?;
         some_of(out, &selection.gaps, MOST_GAPS, "  ", |out, gap| {
