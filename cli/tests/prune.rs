@@ -175,13 +175,70 @@ fn arms_that_share_a_line_need_a_confirming_run() {
     let expected = ["plus_again identical high safe plus"];
     assert_eq!(findings(&report(&project, &["--allow-different-values", "--confirm"])), expected);
     assert_eq!(findings(&report(&project, &["--allow-different-values"])), expected, "the evidence is kept");
-    match std::env::var("IMPACT_NEWEST_RUBY") {
-        Ok(folder) => {
-            project.set_env("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()));
-            assert_eq!(findings(&report(&project, &["--allow-different-values", "--confirm"])), expected);
-        }
-        Err(_) => eprintln!("skipped Minitest 6: IMPACT_NEWEST_RUBY is not set"),
+    if project.use_newest_ruby() {
+        assert_eq!(findings(&report(&project, &["--allow-different-values", "--confirm"])), expected);
     }
+}
+
+#[test]
+fn one_confirming_run_finds_the_right_partner() {
+    let project = recorded(&[
+        ("minus", "assert Calc.new.sign(-1) && Calc.new.rare"),
+        ("plus", "assert Calc.new.sign(1) && Calc.new.rare && Calc.new.step0"),
+        ("only_minus", "assert Calc.new.sign(-1)"),
+        ("only_plus", "assert Calc.new.sign(1)"),
+    ]);
+    let found = report(&project, &["--allow-different-values", "--confirm"]);
+    assert_eq!(findings(&found), ["only_minus subset high safe minus", "only_plus subset high safe plus"]);
+    assert_eq!(found["awaiting_confirmation"], 0);
+    project.edit("lib/calc.rb", "a * 2", "a + a");
+    let after_edit = report(&project, &["--allow-different-values"]);
+    assert!(findings(&after_edit).iter().all(|finding| finding.contains("medium unsafe")), "{after_edit}");
+}
+
+#[test]
+fn the_test_that_happened_to_set_off_an_autoload_can_go() {
+    let tests = [("a", "assert Late.new.one"), ("b", "assert Late.new.one && Late.new.two")];
+    let project = Project::app("autoload :Late, 'late'\n", &tests);
+    project.write("lib/late.rb", "class Late\n  def one = 1\n  def two = 2\nend\n");
+    record(&project, 0);
+    assert_eq!(findings(&report(&project, &[])), ["a subset high safe b"]);
+}
+
+#[test]
+fn tests_that_overlapped_on_threads_are_left_out() {
+    let mut project = with_calc();
+    let tests = [
+        ("a", "MET[0] << MET[1].pop; assert Calc.new.step0; MET[2] << 1; MET[3].pop"),
+        ("b", "MET[1] << 1; MET[0].pop; assert Calc.new.step1; MET[3] << MET[2].pop"),
+    ];
+    let threaded = "Minitest::Test\n  parallelize_me!\n  MET = Array.new(4) { Queue.new }";
+    project.write("test/calc_test.rb", minitest("CalcTest", &tests).replace("Minitest::Test", threaded));
+    project.set_env("MT_CPU", "2");
+    record(&project, 0);
+    let found = report(&project, &["--allow-different-values"]);
+    assert!(findings(&found).is_empty() && found["warnings"].to_string().contains("2 tests that ran on threads"));
+}
+
+#[test]
+fn a_group_hook_is_no_part_of_a_test_and_keeps_one() {
+    let project = with_calc();
+    let source = r#"require "calc"
+RSpec.describe Calc do
+  it("is plus") { expect(subject.sign(1) + subject.rare.to_s).to eq("+1") }
+  it("is minus") { expect(subject.sign(-1)).to eq("-") }
+
+  context "with a hook" do
+    before(:context) { Calc.new.sign(-1) && Calc.new.step0 }
+    it("is plus") { expect(subject.sign(1)).to eq("+") }
+  end
+end
+"#;
+    project.write("spec/calc_spec.rb", source);
+    record(&project, 0);
+    let found = report(&project, &["--allow-different-values", "--confirm"]);
+    assert_eq!(findings(&found), ["Calc with a hook is plus subset high unsafe Calc is plus"]);
+    assert!(found["candidates"][0]["objections"].to_string().contains("group hook"));
 }
 
 #[test]
@@ -264,6 +321,10 @@ TEXT
     text
   TEXT
 
+  def test_kept
+    assert Calc.new.add(1, 2) && Calc.new.rare
+  end
+
   def test_crowded; assert Calc.new.add(1, 2); end; KEPT = 1
 
   def test_plain
@@ -282,7 +343,7 @@ end"##;
     assert_eq!(patched.matches("# impact prune: redundant").count(), 3, "{patched}");
     assert_eq!(patched.matches('\n').count(), patched.matches("\r\n").count());
     let run = project.run("ruby", &["-Ilib", path]);
-    assert!(run.success().stdout.contains("5 runs"), "{run}");
+    assert!(run.success().stdout.contains("6 runs"), "{run}");
 }
 
 #[test]

@@ -83,6 +83,8 @@ topics! {
     Subject = "subject",
     /// A class of which, or of whose descendant, an instance was made outside any case.
     Kept = "kept",
+    /// Under the empty key, the cases that ran while another did, and so are credited with its hits too.
+    Overlapped = "overlapped",
 }
 
 impl Topic {

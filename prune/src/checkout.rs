@@ -1,6 +1,6 @@
 //! The checkout against the recording: which tests the map still speaks for.
 
-use impact_map_format::{CaseId, FileEntry, FileId, Map, NodeSet, Outline, SymbolKind, cases_of};
+use impact_map_format::{CaseId, FileEntry, FileId, Map, NodeSet, Outline, SymbolKind, Topic, cases_of};
 use impact_selector::change::LARGEST_TEXT;
 use impact_selector::symbols::{self, Tree, cases};
 use impact_selector::{Project, Result, text};
@@ -11,7 +11,7 @@ use crate::hash;
 
 #[derive(Default)]
 pub struct Checkout {
-    /// Cases whose own source, set-up or executed code has changed.
+    /// Cases whose own source, set-up, data or executed code has changed.
     pub stale: NodeSet,
     /// For each edited file and each of its recorded symbols, the first line now; None if the symbol has changed.
     edited: FxHashMap<FileId, Vec<Option<u32>>>,
@@ -40,16 +40,17 @@ impl Checkout {
     pub fn compare(project: &Project, map: &Map) -> Result<Self> {
         let now = project.repo.files(None)?;
         let mut differing = map.files().collect::<std::result::Result<Vec<_>, _>>()?;
-        differing.retain(|(_, entry)| {
-            let is_same = entry.blob.is_some() && now.get(&entry.path).map(|it| &it.id) == entry.blob.as_ref();
-            !(is_same || entry.symbols.is_empty() && entry.cases.is_empty())
-        });
+        differing
+            .retain(|(_, entry)| entry.blob.is_none() || now.get(&entry.path).map(|it| &it.id) != entry.blob.as_ref());
+        let mut checkout = Self::default();
+        for (_, data) in differing.extract_if(.., |(_, entry)| entry.symbols.is_empty() && entry.cases.is_empty()) {
+            checkout.stale |= cases_of(&map.lookup(Topic::Read, &data.path)?);
+        }
         let outline = |(_, entry): &(FileId, &FileEntry)| {
             let bytes = read(project, &entry.path).filter(|_| entry.blob.is_some());
             (hash(&bytes), symbols::outline(&entry.path, bytes.as_deref().map(text::normalize).as_deref()))
         };
         let outlines: Vec<_> = differing.par_iter().map(outline).collect();
-        let mut checkout = Self::default();
         for ((id, entry), (content, outline)) in differing.into_iter().zip(outlines) {
             checkout.digest = hash((checkout.digest, id, content));
             checkout.add_edited(map, id, entry, &outline)?;

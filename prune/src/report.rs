@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 
+use impact_map_format::NodeSet;
 use serde::Serialize;
 
 use crate::Suite;
-use crate::search::{self, Confidence, Finding, Kind};
+use crate::search::{self, Confidence, Finding, Kind, Test};
 
 const MOST_NAMES: usize = 8;
 pub const CAVEAT: &str =
@@ -29,9 +30,6 @@ pub struct Report {
     pub awaiting_confirmation: usize,
     pub note: &'static str,
     pub warnings: Vec<String>,
-    /// Those candidates, and the tests kept for them.
-    #[serde(skip)]
-    pub(crate) to_confirm: roaring::RoaringBitmap,
 }
 
 #[derive(Serialize)]
@@ -66,12 +64,20 @@ impl Report {
 }
 
 impl Suite<'_> {
+    fn footprints(&self) -> (Vec<Test>, Vec<&NodeSet>) {
+        let tests = self.members.iter().map(|member| member.test.clone());
+        (tests.collect(), self.sources.units.iter().map(|unit| &unit.tests).collect())
+    }
+
+    pub(crate) fn worth_confirming(&self) -> NodeSet {
+        let (tests, units) = self.footprints();
+        search::worth_confirming(&tests, &units, &self.options)
+    }
+
     pub(crate) fn report(&self) -> Report {
-        let tests: Vec<_> = self.members.iter().map(|member| member.test.clone()).collect();
-        let units: Vec<_> = self.sources.units.iter().map(|unit| &unit.tests).collect();
+        let (tests, units) = self.footprints();
         let mut outcome = search::search(&tests, &units, &self.sources.triggers, &self.options);
         outcome.findings.sort_by_key(|finding| (finding.confidence, finding.test));
-        let awaiting: Vec<_> = outcome.findings.iter().filter(|finding| self.awaits_confirmation(finding)).collect();
         let mut report = Report {
             schema: 1,
             candidates: outcome.findings.iter().map(|finding| self.candidate(finding)).collect(),
@@ -82,10 +88,9 @@ impl Suite<'_> {
             indistinct_tests: outcome.indistinct_tests,
             suite_seconds: self.map.suite_seconds(),
             seconds_saved: 0.0,
-            awaiting_confirmation: awaiting.len(),
+            awaiting_confirmation: outcome.findings.iter().filter(|it| self.awaits_confirmation(it)).count(),
             note: CAVEAT,
             warnings: self.warnings.clone(),
-            to_confirm: awaiting.iter().flat_map(|finding| [finding.test, finding.kept]).collect(),
         };
         report.seconds_saved = (report.removals().fold(0.0, |sum, it| sum + it.seconds) * 1e6).round() / 1e6;
         report
@@ -97,6 +102,7 @@ impl Suite<'_> {
             && finding.kind != Kind::Structural
             && (self.options.allow_different_values || !finding.has_other_values)
             && self.members[finding.test as usize].test.is_removable
+            && [finding.test, finding.kept].iter().any(|id| !self.members[*id as usize].was_rerun)
     }
 
     fn candidate(&self, finding: &Finding) -> Candidate {
@@ -111,7 +117,7 @@ impl Suite<'_> {
         let objections = [
             (finding.has_other_values && !self.options.allow_different_values).then(|| {
                 let verb = if member.test.values.is_some() && kept.test.values.is_some() { "use" } else { "may use" };
-                format!("the two {verb} different values, so they may check different boundaries")
+                format!("the two {verb} different values or set-up, so they may check different boundaries")
             }),
             finding.is_unconfirmed.then(|| match (&member.test.arms, &kept.test.arms) {
                 (Some(_), Some(_)) => "it takes a branch arm that the kept test does not".into(),
@@ -119,7 +125,7 @@ impl Suite<'_> {
             }),
             finding.would_lose.map(|unit| match units.get(unit as usize) {
                 Some(unit) => format!("no remaining test would cover {}", unit.name),
-                None => "no remaining test would set off a load, cache or group hook that it does".into(),
+                None => "no remaining test would set off a load or a group hook that it does".into(),
             }),
             member.lines.as_ref().err().map(|obstacle| (*obstacle).to_owned()),
         ];

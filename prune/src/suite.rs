@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use impact_map_format::{Case, CaseId, FileEntry, FileId, FileRole, Framework, Map, NodeSet, Outcome, cases_of};
+use impact_map_format::{Case, CaseId, FileEntry, FileId, FileRole, Framework, Map, NodeSet, Outcome, Topic, cases_of};
 use impact_selector::symbols::Tree;
 use impact_selector::{Error, Project, Result, Selector, text};
 use rayon::prelude::*;
@@ -15,6 +15,8 @@ use crate::units::{self, Sources};
 use crate::{Options, hash};
 
 const NOT_FOUND: &str = "no plain definition of it is in its file: it is shared, generated, or not understood";
+const OVERLAPPED: &str = "that ran on threads beside others, whose footprints mix; \
+                          record with MT_CPU=1 and PARALLEL_WORKERS=1";
 
 pub(crate) struct Member<'a> {
     pub case: &'a Case,
@@ -25,6 +27,7 @@ pub(crate) struct Member<'a> {
     pub line: u32,
     /// The lines to comment out, or why that cannot be done.
     pub lines: std::result::Result<RangeInclusive<u32>, &'static str>,
+    pub was_rerun: bool,
     pub test: Test,
 }
 
@@ -53,12 +56,15 @@ impl<'a> Suite<'a> {
         let mut suite = Self { project, map, options, checkout, sources, members: Vec::new(), warnings: Vec::new() };
         suite.members = suite.read_members()?;
         suite.warnings = suite.doubts()?;
+        suite.distrust(&map.lookup(Topic::Overlapped, "")?, OVERLAPPED);
         Ok(suite)
     }
 
-    /// Differs when a confirming run might.
-    pub(crate) fn digest(&self) -> u64 {
-        hash((self.map.fingerprint(), self.checkout.digest, &self.options.sources))
+    /// Neither proposes these tests nor counts on them.
+    fn distrust(&mut self, tests: &NodeSet, why: &str) {
+        let tests = tests.range(..self.members.len() as u32);
+        let count = tests.filter(|id| std::mem::take(&mut self.members[*id as usize].test.is_sound)).count();
+        self.warnings.extend((count > 0).then(|| format!("left out {} {why}", text::count(count, "test"))));
     }
 
     fn read_members(&self) -> Result<Vec<Member<'a>>> {
@@ -114,7 +120,7 @@ impl<'a> Suite<'a> {
                 is_in_doubt: in_doubt.contains(id),
                 arms: None,
             };
-            Ok(Member { case, path: &entry.path, file_hash, line, lines, test })
+            Ok(Member { case, path: &entry.path, file_hash, line, lines, was_rerun: false, test })
         };
         entry.cases.clone().map(member).collect()
     }

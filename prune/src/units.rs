@@ -1,13 +1,16 @@
 //! The methods and branch arms in the sources, each with the tests that ran it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use impact_map_format::{FileEntry, FileId, FileSymbols, Map, Node, NodeSet, SetRef, SymbolKind, Topic};
+use impact_map_format::{
+    FileEntry, FileId, FileSymbols, Map, Node, NodeSet, Scope, ScopeKind, SetRef, SymbolKind, Topic,
+};
 use impact_map_format::{cases_of, others_of};
 use impact_selector::symbols::Tree;
 use impact_selector::{Project, Result, conventions, text};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::checkout::{self, Checkout};
 use crate::ruby;
@@ -17,6 +20,7 @@ pub struct Unit {
     pub tests: NodeSet,
 }
 
+#[derive(Default)]
 pub struct SourceFile {
     pub path: String,
     units: Vec<Unit>,
@@ -24,14 +28,19 @@ pub struct SourceFile {
     scopes: NodeSet,
     /// The tests that ran code with branches whose arms no recorded line tells apart.
     pub in_doubt: NodeSet,
+    pub hidden_branches: usize,
+    /// The tests that ran any of it.
+    runners: NodeSet,
 }
 
 pub struct Sources {
     pub files: Vec<SourceFile>,
     pub units: Vec<Unit>,
-    /// The tests behind each thing that runs source code outside any footprint: an autoload, the filling
-    /// of a cache, a group's hooks. One test of each set has to stay.
+    /// The tests behind each thing that runs source code outside any footprint: an autoload, or a group's
+    /// hooks. One test of each set has to stay.
     pub triggers: Vec<NodeSet>,
+    /// The tests whose groups run source code between tests.
+    pub hooked: NodeSet,
 }
 
 pub fn read(project: &Project, map: &Map, checkout: &Checkout, folders: &[String]) -> Result<Sources> {
@@ -45,72 +54,82 @@ pub fn read(project: &Project, map: &Map, checkout: &Checkout, folders: &[String
     let read = |(id, entry): (FileId, &FileEntry)| read_file(project, map, id, &entry.path, checkout.is_edited(id));
     let mut files: Vec<_> = entries.into_par_iter().filter(|it| is_source(it.1)).map(read).collect::<Result<_>>()?;
 
-    let mut triggers = Vec::new();
+    let (mut triggers, mut hooked) = (Vec::new(), NodeSet::new());
     for file in &files {
-        triggers.push(cases_of(&map.lookup(Topic::Loaded, &file.path)?));
+        // Only the first test to need a file is seen to load it. Any that runs it would have.
+        let loaders = cases_of(&map.lookup(Topic::Loaded, &file.path)?);
+        triggers.extend((!loaders.is_empty()).then(|| loaders | &file.runners));
     }
     for node in others_of(&files.iter().fold(NodeSet::new(), |all, file| all | &file.scopes)) {
-        if let Node::Scope(id) = node {
-            let (scope, reaches) = map.scope(id)?;
-            triggers.push(cases_of(&(reaches | map.lookup(Topic::Cache, &scope.label)?)));
+        if let Node::Scope(id) = node
+            && let (Scope { kind: ScopeKind::Group, .. }, reaches) = map.scope(id)?
+        {
+            hooked |= &reaches;
+            triggers.push(cases_of(&reaches));
         }
     }
     triggers.retain(|tests| !tests.is_empty());
     let units = files.iter_mut().flat_map(|file| std::mem::take(&mut file.units)).collect();
-    Ok(Sources { files, units, triggers })
+    Ok(Sources { files, units, triggers, hooked })
 }
 
 fn read_file(project: &Project, map: &Map, id: FileId, path: &str, is_edited: bool) -> Result<SourceFile> {
     let (symbols, lines) = (map.symbols(id)?, map.lines(id)?);
-    let mut file =
-        SourceFile { path: path.to_owned(), units: Vec::new(), scopes: NodeSet::new(), in_doubt: NodeSet::new() };
-    // The lines of a symbol that the same tests ran are one unit: the method itself, or one of its arms.
-    let mut parts: BTreeMap<usize, Vec<(Option<u32>, SetRef)>> =
-        symbols.ran.iter().enumerate().map(|(index, ran)| (index, vec![(None, *ran)])).collect();
-    for (line, ran) in &lines {
-        parts.entry(symbols.outline.at_line(*line)[0]).or_default().push((Some(*line), *ran));
-    }
-    let mut anyone = NodeSet::new();
-    for (index, parts) in parts {
-        let first = file.units.len();
-        let mut seen = rustc_hash::FxHashSet::default();
-        for (line, ran) in parts.into_iter().filter(|(_, ran)| seen.insert(*ran)) {
-            let nodes = map.set(ran)?;
-            let tests = cases_of(&nodes);
-            file.scopes.extend(others_of(&nodes).filter(|node| matches!(node, Node::Scope(_))).map(Node::number));
-            if !tests.is_empty() && file.units[first..].iter().all(|unit| unit.tests != tests) {
-                anyone |= &tests;
-                let name = name(path, symbols, index);
-                let name = line.map_or(name.clone(), |line| format!("{name} (the arm at line {line})"));
-                file.units.push(Unit { name, tests });
-            }
-        }
-    }
-    if anyone.is_empty() {
+    let mut file = SourceFile { path: path.to_owned(), ..SourceFile::default() };
+    file.add_units(map, symbols, &lines)?;
+    if file.runners.is_empty() {
         return Ok(file);
     }
-
     let source = checkout::read(project, path).filter(|_| !is_edited);
-    let source = source.as_deref().map(text::normalize);
-    let hidden = match source {
+    let hidden = match source.as_deref().map(text::normalize) {
         Some(source) if conventions::is_template(path) => (!ruby::branches::may_branch(&source)).then(Vec::new),
         Some(source) if !symbols.outline.doubtful => {
             ruby::branches::hidden(&source, |line| lines.binary_search_by_key(&line, |(line, _)| *line).is_ok())
         }
         _ => None,
     };
-    let Some(hidden) = hidden else { return Ok(SourceFile { in_doubt: anyone, ..file }) };
-    let mut holders = std::collections::BTreeSet::new();
-    for index in hidden.into_iter().flat_map(|line| symbols.outline.at_line(line)) {
+    (file.in_doubt, file.hidden_branches) = match hidden {
+        Some(hidden) => (runners_around(map, symbols, &hidden)?, hidden.len()),
+        None => (file.runners.clone(), symbols.ran.len()),
+    };
+    Ok(file)
+}
+
+impl SourceFile {
+    /// The lines of a symbol that the same tests ran are one unit: the method itself, or one of its arms.
+    fn add_units(&mut self, map: &Map, symbols: &FileSymbols, lines: &[(u32, SetRef)]) -> Result<()> {
+        let mut parts: Vec<_> = symbols.ran.iter().map(|ran| vec![(None, *ran)]).collect();
+        for (line, ran) in lines {
+            parts[symbols.outline.at_line(*line)[0]].push((Some(*line), *ran));
+        }
+        for (index, parts) in parts.into_iter().enumerate() {
+            let (first, mut seen) = (self.units.len(), FxHashSet::default());
+            for (line, ran) in parts.into_iter().filter(|(_, ran)| seen.insert(*ran)) {
+                let nodes = map.set(ran)?;
+                let tests = cases_of(&nodes);
+                self.scopes.extend(others_of(&nodes).filter(|node| matches!(node, Node::Scope(_))).map(Node::number));
+                if !tests.is_empty() && self.units[first..].iter().all(|unit| unit.tests != tests) {
+                    self.runners |= &tests;
+                    let name = name(&self.path, symbols, index);
+                    let name = line.map_or(name.clone(), |line| format!("{name} (the arm at line {line})"));
+                    self.units.push(Unit { name, tests });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The tests that ran the symbols which hold these lines.
+fn runners_around(map: &Map, symbols: &FileSymbols, lines: &[u32]) -> Result<NodeSet> {
+    let mut holders = BTreeSet::new();
+    for index in lines.iter().flat_map(|line| symbols.outline.at_line(*line)) {
         let symbol = &symbols.outline.symbols[index];
         // A statement's first line is credited to what encloses it.
         let is_method = matches!(symbol.kind, SymbolKind::Method | SymbolKind::SingletonMethod);
         holders.extend([index, if is_method { index } else { symbol.parent as usize }]);
     }
-    for index in holders {
-        file.in_doubt |= cases_of(&map.set(symbols.ran[index])?);
-    }
-    Ok(file)
+    holders.into_iter().try_fold(NodeSet::new(), |all, index| Ok(all | cases_of(&map.set(symbols.ran[index])?)))
 }
 
 fn name(path: &str, symbols: &FileSymbols, index: usize) -> String {

@@ -363,6 +363,9 @@ impl Recorder {
         self.shard.flush();
         let thread = std::thread::current().id();
         self.cases.push(LiveCase { serial, thread, began: Instant::now(), hits: RoaringBitmap::new() });
+        if self.cases.len() > 1 {
+            self.note(Topic::Overlapped, b"", 0);
+        }
         Some(serial)
     }
 

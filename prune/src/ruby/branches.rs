@@ -9,7 +9,7 @@ pub fn hidden(source: &[u8], was_recorded: impl Fn(u32) -> bool) -> Option<Vec<u
     let tree = parse(source)?;
     let is_hidden = |node: &Node<'_>| match node.kind() {
         "conditional" | "if_modifier" | "unless_modifier" | "while_modifier" | "until_modifier" => true,
-        "if_guard" | "unless_guard" => true,
+        "if_guard" | "unless_guard" | "test_pattern" | "match_pattern" => true,
         "call" => field(*node, "operator", source) == "&.",
         "if" | "unless" | "case" | "case_match" | "while" | "until" => {
             arms(*node).is_none_or(|arms| !arms.into_iter().all(|arm| shows(arm, *node, &was_recorded)))
@@ -97,6 +97,7 @@ mod tests {
             "x if y",
             "a&.b",
             "x while y",
+            "a in [b]",
             "if a\n b()\nend",
             "if a then b() else c() end",
             "if a\n b()\nelsif c\n d()\nend",

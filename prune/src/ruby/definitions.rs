@@ -3,11 +3,11 @@
 use std::ops::RangeInclusive;
 
 use impact_selector::conventions::{CASES, GROUPS};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
 use super::values::Values;
-use super::{children, descendants, field, first_line, last_line, parse, text};
+use super::{children, descendants, field, first_line, last_line, parse};
 use crate::hash;
 
 pub const GENERATED: &str = "it is made in a loop, or shared between classes or groups";
@@ -39,7 +39,6 @@ struct Place {
 
 struct Finder<'a> {
     source: &'a [u8],
-    helpers: FxHashSet<&'a [u8]>,
     heredocs: Vec<Node<'a>>,
     heredoc_openers: Vec<usize>,
     found: Vec<Definition>,
@@ -49,22 +48,11 @@ struct Finder<'a> {
 pub fn find(source: &[u8]) -> Vec<Definition> {
     let Some(tree) = parse(source) else { return Vec::new() };
     let Some(nodes) = descendants(tree.root_node()) else { return Vec::new() };
-    let mut finder = Finder {
-        source,
-        helpers: FxHashSet::default(),
-        heredocs: Vec::new(),
-        heredoc_openers: Vec::new(),
-        found: Vec::new(),
-    };
+    let mut finder = Finder { source, heredocs: Vec::new(), heredoc_openers: Vec::new(), found: Vec::new() };
     for node in nodes {
         match node.kind() {
             "heredoc_body" => finder.heredocs.push(node),
             "heredoc_beginning" => finder.heredoc_openers.push(node.start_byte()),
-            "method" => _ = finder.helpers.insert(field(node, "name", source).as_bytes()),
-            "call" if matches!(field(node, "method", source), "let" | "let!" | "let_it_be" | "subject" | "given") => {
-                let name = node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0));
-                finder.helpers.extend(name.and_then(|name| text(name, source).strip_prefix(b":")));
-            }
             _ => {}
         }
     }
@@ -75,6 +63,15 @@ pub fn find(source: &[u8]) -> Vec<Definition> {
         found.obstacle.get_or_insert(REDEFINED);
     }
     finder.found
+}
+
+fn arguments(call: Node<'_>) -> Vec<Node<'_>> {
+    call.child_by_field_name("arguments").map(children).unwrap_or_default()
+}
+
+fn beyond_description(call: Node<'_>) -> Vec<Node<'_>> {
+    let is_text = |argument: &Node<'_>| matches!(argument.kind(), "string" | "chained_string");
+    arguments(call).into_iter().skip_while(is_text).collect()
 }
 
 impl<'a> Finder<'a> {
@@ -101,13 +98,13 @@ impl<'a> Finder<'a> {
             "class" | "module" => {
                 place.is_module = node.kind() == "module";
                 place.class = hash((place.class, field(node, "name", self.source)));
-                place.context = self.context(place.context, node, &[]);
+                let superclass = Vec::from_iter(node.child_by_field_name("superclass"));
+                place.context = self.context(place.context, node, &superclass);
             }
             "call" if GROUPS.contains(&self.keyword(node)) => {
                 holder = node.child_by_field_name("block").unwrap_or(node);
-                let arguments = node.child_by_field_name("arguments").map(children).unwrap_or_default();
                 (place.is_module, place.class) = (false, hash(node.id()));
-                place.context = self.context(place.context, holder, arguments.get(1..).unwrap_or_default());
+                place.context = self.context(place.context, holder, &beyond_description(node));
             }
             "if" | "unless" | "elsif" | "else" | "then" | "if_modifier" | "unless_modifier" | "begin" => {
                 place.obstacle.get_or_insert(CONDITIONAL);
@@ -117,7 +114,7 @@ impl<'a> Finder<'a> {
         children(holder).into_iter().for_each(|child| self.visit(child, place));
     }
 
-    /// Adds the values in a group's metadata, and in those of its statements that define no test.
+    /// Adds a group's metadata, and those of its statements that define no test.
     fn context(&self, outer: u64, group: Node<'a>, metadata: &[Node<'a>]) -> u64 {
         let is_set_up = |node: &Node<'_>| {
             let called = field(*node, "method", self.source);
@@ -128,10 +125,11 @@ impl<'a> Finder<'a> {
         let statements = group.child_by_field_name("body").map(children).unwrap_or_default();
         let set_up = statements.into_iter().filter(is_set_up);
         let nodes: Vec<_> = set_up.flat_map(|node| [vec![node], self.trailing_heredocs(node)].concat()).collect();
-        match Values::of(&[metadata, &nodes].concat(), self.source, &self.helpers).sequence {
-            0 => outer,
-            own => hash((outer, own)),
+        if metadata.is_empty() && nodes.is_empty() {
+            return outer;
         }
+        let own = Values::of(&[metadata, &nodes].concat(), self.source);
+        hash((outer, own.signature(), own.shape))
     }
 
     fn holds_tests(&self, node: Node<'_>) -> bool {
@@ -150,11 +148,9 @@ impl<'a> Finder<'a> {
 
     fn add(&mut self, test: Node<'a>, place: Place) {
         let block = test.child_by_field_name("block").unwrap_or(test);
-        let arguments = test.child_by_field_name("arguments").map(children).unwrap_or_default();
-        let described = arguments.first().filter(|first| matches!(first.kind(), "string" | "chained_string"));
         let heredocs = self.trailing_heredocs(test);
-        let is_its = self.keyword(test) == "its";
-        let mut body = arguments[usize::from(described.is_some() && !is_its)..].to_vec();
+        // The argument of `its` is what it calls.
+        let mut body = if self.keyword(test) == "its" { arguments(test) } else { beyond_description(test) };
         body.extend(children(block).into_iter().filter(|part| Some(*part) != test.child_by_field_name("name")));
         body.extend(&heredocs);
 
@@ -162,7 +158,7 @@ impl<'a> Finder<'a> {
         let after = self.source[test.end_byte()..].split(|byte| *byte == b'\n').next().unwrap_or_default();
         let is_alone = before.trim_ascii().is_empty() && after.trim_ascii().first().is_none_or(|byte| *byte == b'#');
         let obstacle = if place.is_module { Some(GENERATED) } else { place.obstacle };
-        let values = || Values::of(&body, self.source, &self.helpers).within(place.context);
+        let values = || Values::of(&body, self.source).within(place.context);
         self.found.push(Definition {
             header: first_line(test)..=first_line(block),
             lines: first_line(test)..=last_line(*heredocs.last().unwrap_or(&test)),

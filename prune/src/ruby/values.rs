@@ -3,36 +3,61 @@
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
-use super::{field, text};
+use super::{children, field, text};
 use crate::hash;
+
+/// A call or a statement.
+#[derive(Clone, Copy, Debug)]
+struct Use {
+    /// A hash of the method's name; 0 for a statement.
+    name: u64,
+    /// A hash of the values that it is given; 0 for none.
+    given: u64,
+    is_in_assertion: bool,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Values {
-    /// Each call or statement as hashes of its name and of the values that it is given, 0 for none. Sorted.
-    uses: Vec<(u64, u64)>,
+    /// In source order, arguments before their call.
+    uses: Vec<Use>,
     /// All the values, in order.
-    pub sequence: u64,
-    /// The values in the set-up around the test.
+    sequence: u64,
+    /// The set-up around the test.
     context: u64,
     /// The body with every literal blanked.
     pub shape: u64,
 }
 
 impl Values {
-    /// Whether `other`, under a set-up with the same values, uses all of these in the same places.
-    pub fn are_within(&self, other: &Self) -> bool {
-        let is_matched = |own: &(u64, u64)| {
-            other.uses.binary_search(own).is_ok() || (own.1 == 0 && other.uses.iter().all(|(name, _)| *name != own.0))
-        };
-        self.context == other.context && (self.sequence == other.sequence || self.uses.iter().all(is_matched))
+    pub fn of(nodes: &[Node<'_>], source: &[u8]) -> Self {
+        let mut reader = Reader { source, locals: FxHashSet::default(), expected: None, values: Self::default() };
+        nodes.iter().for_each(|node| reader.statement(*node));
+        reader.values
     }
 
-    /// `helpers` are the file's `let`s and methods: such a name stands for a value.
-    pub fn of(nodes: &[Node<'_>], source: &[u8], helpers: &FxHashSet<&[u8]>) -> Self {
-        let mut reader = Reader { source, helpers, values: Self::default() };
-        nodes.iter().for_each(|node| reader.statement(*node));
-        reader.values.uses.sort_unstable();
-        reader.values
+    /// Whether `other`, under the same set-up, uses all of these in the same places and prepares nothing else first.
+    pub fn are_within(&self, other: &Self) -> bool {
+        self.context == other.context && (self.sequence == other.sequence || self.are_among(&other.uses))
+    }
+
+    fn are_among(&self, others: &[Use]) -> bool {
+        let find = |uses: &[Use], one: &Use| uses.iter().position(|it| (it.name, it.given) == (one.name, one.given));
+        let mut last = 0;
+        for own in &self.uses {
+            match find(others, own) {
+                Some(position) => last = last.max(position),
+                None if own.given == 0 && others.iter().all(|other| other.name != own.name) => {}
+                None => return false,
+            }
+        }
+        others[..last]
+            .iter()
+            .all(|other| other.is_in_assertion || other.given == 0 || find(&self.uses, other).is_some())
+    }
+
+    /// Equal for tests with the same values in the same order, under the same set-up.
+    pub fn signature(&self) -> u64 {
+        hash((self.context, self.sequence))
     }
 
     pub fn count(&self) -> usize {
@@ -45,13 +70,17 @@ impl Values {
 
     #[cfg(test)]
     pub fn made_up(value: u64, shape: u64) -> Self {
-        Self { uses: vec![(1, value + 1)], sequence: value, context: 0, shape }
+        let uses = vec![Use { name: 1, given: value + 1, is_in_assertion: true }];
+        Self { uses, sequence: value, context: 0, shape }
     }
 }
 
 struct Reader<'a> {
     source: &'a [u8],
-    helpers: &'a FxHashSet<&'a [u8]>,
+    /// Any other bare name is a `let`, a helper or an outer variable, and so stands for a value.
+    locals: FxHashSet<&'a [u8]>,
+    /// Within an assertion: the result that its name stands for.
+    expected: Option<&'static str>,
     values: Values,
 }
 
@@ -66,13 +95,30 @@ fn is_literal(node: Node<'_>) -> bool {
     }
 }
 
+/// None unless the method is an assertion. `refute x` expects a value as much as `assert_equal false, x` does.
+fn expectation(method: &str) -> Option<&'static str> {
+    let starts = |starts: &[&str]| starts.iter().any(|start| method.starts_with(start));
+    match method {
+        "refute_nil" | "assert_not_nil" | "wont_be_nil" | "to" | "should" | "expect" => Some(""),
+        "assert_nil" | "must_be_nil" => Some("nil"),
+        "assert_empty" | "must_be_empty" => Some("[]"),
+        "not_to" | "to_not" | "should_not" => Some("false"),
+        _ if starts(&["refute", "assert_not", "assert_no_", "wont_"]) => Some("false"),
+        _ => starts(&["assert", "must_"]).then_some(""),
+    }
+}
+
 impl Reader<'_> {
     fn statement(&mut self, node: Node<'_>) {
         let mut given = 0;
         self.visit(node, &mut given);
         if given != 0 {
-            self.values.uses.push((0, given));
+            self.add_use(0, given);
         }
+    }
+
+    fn add_use(&mut self, name: u64, given: u64) {
+        self.values.uses.push(Use { name, given, is_in_assertion: self.expected.is_some() });
     }
 
     fn add_value(&mut self, value: &[u8], given: &mut u64) {
@@ -94,7 +140,7 @@ impl Reader<'_> {
                 let end = own.iter().rposition(|byte| *byte == b'\n').unwrap_or(0);
                 let mut alone = 0;
                 self.add_value(&own[..end], &mut alone);
-                self.values.uses.push((0, alone));
+                self.add_use(0, alone);
             }
             kind if is_literal(node) => {
                 // Quotes of either kind give the same value, unless something in them is escaped or interpolated.
@@ -107,20 +153,44 @@ impl Reader<'_> {
             "body_statement" | "block_body" => node.children(&mut node.walk()).for_each(|it| self.statement(it)),
             kind if node.child_count() == 0 => {
                 let is_value = matches!(kind, "constant" | "instance_variable" | "class_variable" | "global_variable")
-                    || matches!(kind, "+" | "-" | "*" | "/" | "%" | "**" | ".." | "...")
-                    || (kind == "identifier" && self.helpers.contains(own));
+                    || matches!(kind, "+" | "-" | "*" | "/" | "%" | "**" | ".." | "..." | "!" | "not")
+                    || (kind == "identifier" && !self.locals.contains(own));
                 if is_value {
                     self.add_value(own, given);
                 }
                 self.add_shape(own);
             }
-            _ => node.children(&mut node.walk()).for_each(|child| self.visit(child, given)),
+            _ => {
+                self.declare_locals(node);
+                node.children(&mut node.walk()).for_each(|child| self.visit(child, given));
+            }
         }
+    }
+
+    fn declare_locals(&mut self, node: Node<'_>) {
+        let names = match node.kind() {
+            "assignment" => node.child_by_field_name("left").into_iter().collect(),
+            "block_parameters" | "lambda_parameters" | "left_assignment_list" | "exception_variable" => children(node),
+            _ => return,
+        };
+        let source = self.source;
+        self.locals.extend(names.into_iter().filter(|it| it.kind() == "identifier").map(|it| text(it, source)));
     }
 
     fn call(&mut self, call: Node<'_>) {
         let (receiver, method) = (call.child_by_field_name("receiver"), call.child_by_field_name("method"));
+        let name = field(call, "method", self.source);
+        let outer = self.expected;
+        self.expected = outer.filter(|it| !it.is_empty()).or(expectation(name)).or(outer);
         let mut given = 0;
+        if let Some(expected) = self.expected.filter(|it| !it.is_empty()) {
+            self.add_value(expected.as_bytes(), &mut given);
+        }
+        // In `2.days` and `Date.yesterday` the method is part of the value.
+        let is_value = |receiver: Node<'_>| is_literal(receiver) || is_clock(text(receiver, self.source));
+        if receiver.is_some_and(is_value) || matches!(name, "ago" | "from_now" | "since") {
+            self.add_value(name.as_bytes(), &mut given);
+        }
         for child in call.children(&mut call.walk()) {
             let is_class = Some(child) == receiver && matches!(child.kind(), "constant" | "scope_resolution");
             if is_class || Some(child) == method {
@@ -129,36 +199,60 @@ impl Reader<'_> {
                 self.visit(child, &mut given);
             }
         }
-        self.values.uses.push((hash(field(call, "method", self.source)), given));
+        self.add_use(hash(name), given);
+        self.expected = outer;
     }
+}
+
+fn is_clock(receiver: &[u8]) -> bool {
+    matches!(receiver, b"Date" | b"Time" | b"DateTime")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ruby::{children, parse};
+    use crate::ruby::parse;
 
     fn values(code: &str) -> Values {
         let tree = parse(code.as_bytes()).unwrap();
-        Values::of(&children(tree.root_node()), code.as_bytes(), &[&b"small"[..], b"large"].into_iter().collect())
+        Values::of(&children(tree.root_node()), code.as_bytes())
+    }
+
+    #[test]
+    fn a_test_that_repeats_part_of_another_is_within_it() {
+        for (one, other) in [
+            ("is 3, add(1, 2)", "sum = add(1, 2)\nis 3, sum\nis 2, mul(1, 2)"),
+            ("assert_equal 3, add(1, 2)", "assert_equal 4, double(2)\nassert_equal 3, add(1, 2)"),
+            ("refute_nil add(1, 2)", "assert_equal 3, add(1, 2)"),
+            ("expect(add(1, 2)).to eq(3)", "expect(double(2)).to eq(4)\nexpect(add(1, 2)).to eq(3)"),
+            ("a = f(1)\nassert a", "b = f(1)\nassert b"),
+            ("f('a')", "f \"a\""),
+        ] {
+            assert!(values(one).are_within(&values(other)), "{one} / {other}");
+        }
     }
 
     #[test]
     fn a_value_counts_where_it_is_used() {
-        for (one, other, is_within) in [
-            ("is 3, add(1, 2)", "sum = add(1, 2)\nis 3, sum\nis 2, mul(1, 2)", true),
-            ("f('a')", "f \"a\"", true),
-            ("add(1, 2)", "add(2, 1)", false),
-            ("f(0)", "is 0, f(10)", false),
-            ("f(1)", "f(-1)", false),
-            ("f()", "f(5)", false),
-            ("f([])", "f({})", false),
-            ("f(LIMIT + 1)", "f(LIMIT - 1)", false),
-            ("f(small)", "f(large)", false),
-            ("@low.ok?", "@high.ok?", false),
-            ("f(<<~A)\n x\nA\n", "f(<<~A)\n y\nA\n", false),
+        for (one, other) in [
+            ("add(1, 2)", "add(2, 1)"),
+            ("f(0)", "is 0, f(10)"),
+            ("f(1)", "f(-1)"),
+            ("f()", "f(5)"),
+            ("f([])", "f({})"),
+            ("f(LIMIT + 1)", "f(LIMIT - 1)"),
+            ("f(small)", "f(large)"),
+            ("f(1.day)", "f(1.year)"),
+            ("f(1.day.ago)", "f(1.day.from_now)"),
+            ("f(Date.today)", "f(Date.tomorrow)"),
+            ("@low.ok?", "@high.ok?"),
+            ("f(<<~A)\n x\nA\n", "f(<<~A)\n y\nA\n"),
+            ("c = Cart.new\nassert c.empty?", "c = Cart.new\nc.fill\nrefute c.empty?"),
+            ("c = Cart.new\nassert c.valid?", "c = Cart.new\nc.add(1)\nassert c.valid?"),
+            ("assert_nil Cart.new.first", "assert Cart.new.fill.first"),
+            ("expect(cart).to be_empty", "expect(cart).not_to be_empty"),
         ] {
-            assert_eq!(values(one).are_within(&values(other)), is_within, "{one} / {other}");
+            assert!(!values(one).are_within(&values(other)), "{one} / {other}");
         }
     }
 

@@ -19,8 +19,10 @@ use crate::Options;
 use crate::ruby::values::Values;
 
 const LEAST_SIMILARITY: (u64, u64) = (9, 10);
-/// How many possible partners are compared with one test, for a finding that cannot be high.
+/// How many possible partners are compared with one test.
 const MOST_COMPARISONS: usize = 200;
+/// How many covering tests in its file are searched for its values, besides those that have exactly them.
+const MOST_IN_A_FILE: usize = 1000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Test {
@@ -77,24 +79,7 @@ pub struct Outcome {
 /// `units` and `triggers` hold the tests that run each. Triggers are protected, and are in no footprint.
 pub fn search(tests: &[Test], units: &[&Set], triggers: &[Set], options: &Options) -> Outcome {
     let index = Index::new(tests.len(), units, triggers, options.baseline);
-    let has_footprint = |test: &u32| !index.footprint(*test).is_empty();
-    let sound: Set = (0..tests.len() as u32).filter(|test| tests[*test as usize].is_sound).collect();
-    // Whoever could stand in for a test comes before it.
-    let mut order: Vec<u32> = sound.iter().filter(has_footprint).collect();
-    order.sort_by_cached_key(|id| {
-        let test = &tests[*id as usize];
-        let sizes = (index.footprint(*id).len(), index.everything(*id).len(), test.arms.as_ref().map(Set::len));
-        (Reverse(sizes), Reverse(test.values.as_ref().map(Values::count)), test.is_removable, *id)
-    });
-    let mut search = Search {
-        tests,
-        allows_other_values: options.allow_different_values,
-        runners_left: index.runners_among(&sound),
-        index: &index,
-        order,
-        kept: Set::new(),
-        findings: Vec::new(),
-    };
+    let mut search = Search::new(tests, &index, options);
     search.pass(|search, test, earlier| search.covered_in_file(test, earlier, true));
     search.pass(|search, test, earlier| search.covered_in_file(test, earlier, false));
     search.find_same_shapes();
@@ -103,8 +88,24 @@ pub fn search(tests: &[Test], units: &[&Set], triggers: &[Set], options: &Option
     Outcome {
         findings: search.findings,
         baseline_units: index.baseline_units(),
-        indistinct_tests: (0..tests.len() as u32).filter(|test| !has_footprint(test)).count(),
+        indistinct_tests: (0..tests.len() as u32).filter(|test| index.footprint(*test).is_empty()).count(),
     }
+}
+
+/// The tests that lack only branch evidence to be high, with all that could be kept for them: the evidence
+/// may well rule out the first choice.
+pub fn worth_confirming(tests: &[Test], units: &[&Set], options: &Options) -> Set {
+    let index = Index::new(tests.len(), units, &[], options.baseline);
+    let search = Search::new(tests, &index, options);
+    let (everyone, mut worth) = (search.order.iter().collect(), Set::new());
+    for test in search.order.iter().copied().filter(|id| search.test(*id).is_in_doubt && search.test(*id).is_removable)
+    {
+        let mut covers = search.covers_in_file(test, &everyone, true).take(MOST_COMPARISONS).peekable();
+        if covers.peek().is_some() {
+            worth.extend(covers.chain([test]));
+        }
+    }
+    worth
 }
 
 struct Search<'a> {
@@ -113,13 +114,46 @@ struct Search<'a> {
     allows_other_values: bool,
     /// The tests that are not yet proposed.
     order: Vec<u32>,
+    /// Tests by the first of their file and the signature of their values.
+    twins: FxHashMap<(u32, u64), Set>,
     kept: Set,
     /// For each unit, by rank, the sound tests that run it and are not safe proposals.
     runners_left: Vec<u64>,
     findings: Vec<Finding>,
 }
 
-impl Search<'_> {
+impl Test {
+    fn twin_key(&self) -> Option<(u32, u64)> {
+        Some((self.siblings.start, self.values.as_ref()?.signature()))
+    }
+}
+
+impl<'a> Search<'a> {
+    fn new(tests: &'a [Test], index: &'a Index<'a>, options: &Options) -> Self {
+        let sound: Set = (0..tests.len() as u32).filter(|test| tests[*test as usize].is_sound).collect();
+        // Whoever could stand in for a test comes before it.
+        let mut order: Vec<u32> = sound.iter().filter(|test| !index.footprint(*test).is_empty()).collect();
+        order.sort_by_cached_key(|id| {
+            let test = &tests[*id as usize];
+            let sizes = (index.footprint(*id).len(), index.everything(*id).len(), test.arms.as_ref().map(Set::len));
+            (Reverse(sizes), Reverse(test.values.as_ref().map(Values::count)), test.is_removable, *id)
+        });
+        let mut twins: FxHashMap<_, Set> = FxHashMap::default();
+        for (id, key) in sound.iter().filter_map(|id| Some((id, tests[id as usize].twin_key()?))) {
+            twins.entry(key).or_default().insert(id);
+        }
+        Self {
+            tests,
+            index,
+            allows_other_values: options.allow_different_values,
+            order,
+            twins,
+            kept: Set::new(),
+            runners_left: index.runners_among(&sound),
+            findings: Vec::new(),
+        }
+    }
+
     fn test(&self, id: u32) -> &Test {
         &self.tests[id as usize]
     }
@@ -128,7 +162,7 @@ impl Search<'_> {
     fn pass(&mut self, mut partner: impl FnMut(&Self, u32, &Set) -> Option<(u32, Kind)>) {
         let mut earlier = Set::new();
         for test in std::mem::take(&mut self.order) {
-            match partner(self, test, &earlier).filter(|_| !self.kept.contains(test)) {
+            match (!self.kept.contains(test)).then(|| partner(self, test, &earlier)).flatten() {
                 Some((kept, kind)) => self.propose(test, kept, kind),
                 None => {
                     earlier.insert(test);
@@ -164,10 +198,20 @@ impl Search<'_> {
         Some((kept, if is_identical { Kind::Identical } else { Kind::Subset }))
     }
 
+    /// The others of `pool` in the test's file whose footprints hold its own.
+    fn covers_in_file(&self, test: u32, pool: &Set, needs_same_values: bool) -> impl Iterator<Item = u32> {
+        let mut siblings = Set::new();
+        siblings.insert_range(self.test(test).siblings.clone());
+        siblings.remove(test);
+        let covers = self.index.supersets(test, siblings & pool);
+        let twins = self.test(test).twin_key().map_or(Set::new(), |key| &self.twins[&key] & &covers);
+        let others = (covers - &twins).into_iter().take(MOST_IN_A_FILE);
+        let takes_any = !needs_same_values || self.allows_other_values;
+        twins.into_iter().chain(others.filter(move |kept| takes_any || !self.has_other_values(test, *kept)))
+    }
+
     fn covered_in_file(&self, test: u32, earlier: &Set, needs_same_values: bool) -> Option<(u32, Kind)> {
-        let covers = self.index.supersets(test, earlier.range(self.test(test).siblings.clone()).collect());
-        let fits = |kept: &u32| !needs_same_values || self.allows_other_values || !self.has_other_values(test, *kept);
-        self.best_cover(test, covers.iter().filter(fits))
+        self.best_cover(test, self.covers_in_file(test, earlier, needs_same_values))
     }
 
     fn covered_anywhere(&self, test: u32, earlier: &Set) -> Option<(u32, Kind)> {

@@ -19,7 +19,7 @@ module ImpactBranches
         return super if TURN.owned? || !ImpactBranches.meter.planned?(key)
 
         TURN.synchronize do
-          ImpactBranches.meter.begin_test
+          ImpactBranches.meter.begin_test(key)
           super.tap { ImpactBranches.meter.end_test(key, key, failures.empty?) }
         end
       end
@@ -33,7 +33,7 @@ module ImpactBranches
     # For RSpec::Core::Reporter.
     module RSpecReporter
       def example_started(example)
-        ImpactBranches.meter.begin_test
+        ImpactBranches.meter.begin_test(Adapters.key(example))
         super
       end
 

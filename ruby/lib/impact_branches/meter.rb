@@ -23,7 +23,7 @@ module ImpactBranches
 
     def initialize(folder, root)
       @root = "#{root}/".b
-      @tests, @files = %w[tests files].map { |name| File.binread("#{folder}/#{name}").split("\0").each_with_index.to_h }
+      @tests, @hooked, @files = %w[tests hooked files].map { |name| read_list("#{folder}/#{name}") }
       @results = File.new("#{folder}/results", "ab").tap { |file| file.sync = true }
       # Tests may stub these.
       @realpath = File.method(:realpath)
@@ -42,20 +42,23 @@ module ImpactBranches
       @relative[path] = path
     end
 
-    def begin_test
+    def begin_test(key)
       # A Ruby that the test starts has to run as usual.
       ENV.delete("IMPACT_BRANCHES")
-      take_counters
+      # Reading the counters is most of the cost, so they are cleared only where code may have run between tests.
+      take_counters if @clean_in != Process.pid || @hooked.key?(key.b)
     end
 
     def end_test(key, name, passed)
-      files = take_counters.filter_map { |path, counters| [file_number(path), counters] if ran?(path, counters) }
-      arms = files.flat_map { |number, counters| taken(counters).map { |arm| "#{number}:#{arm}" } }
-      fields = [key, name, passed ? "passed" : "failed", files.map(&:first).join(" "), arms.join(" ")]
+      arms = take_counters.filter_map { |path, counters| arms_of(file_number(path), counters) }.to_h
+      fields = [key, name, passed ? "passed" : "failed", arms.keys.join(" "), arms.values.join(" ")]
       @results.write(fields.map { |field| "#{field.b.delete("\0")}\0" }.join)
+      @clean_in = @hooked.key?(key.b) ? nil : Process.pid
     end
 
     private
+
+    def read_list(path) = File.binread(path).split("\0").each_with_index.to_h.except("")
 
     def start_coverage
       # Templates are evaluated, which Coverage can follow since Ruby 3.2.
@@ -66,15 +69,15 @@ module ImpactBranches
 
     def take_counters = @counters.call(stop: false, clear: true)
 
-    # An endless method has branches and no line.
-    def ran?(path, counters)
-      file_number(path) && (counters[:lines].compact.sum.positive? || taken(counters).any?)
-    end
+    # Nil unless the file ran. An endless method has branches and no line.
+    def arms_of(number, counters)
+      return unless number
 
-    def taken(counters)
       arms = []
-      counters[:branches].each_value { |counts| counts.each { |arm, count| arms << arm[1] if count.positive? } }
-      arms
+      counters[:branches].each_value do |counts|
+        counts.each { |arm, count| arms << "#{number}:#{arm[1]}" if count.positive? }
+      end
+      [number, arms] if arms.any? || counters[:lines].compact.sum.positive?
     end
   end
 end

@@ -46,7 +46,8 @@ pub fn apply(
         report["whole_suite"] = true.into();
     }
     let is_wanted = |path: &str, yes: f64| yes >= keep || most_direct == Some(path);
-    let (wanted, unwanted): (Vec<_>, Vec<_>) = consultation.verdicts(answers).partition(|(path, yes)| is_wanted(path, *yes));
+    let (wanted, unwanted): (Vec<_>, Vec<_>) =
+        consultation.verdicts(answers).partition(|(path, yes)| is_wanted(path, *yes));
 
     let mut dropped = Vec::new();
     if settings.may_drop && !selection.whole_suite && selection.tests.len() > MOST_CANDIDATES {

@@ -64,14 +64,9 @@ impl Recorder {
         self.library.join(format!("{ENTRY}.rb"))
     }
 
-    /// Sets the environment under which `process` writes its shards to a folder.
-    pub fn attach(&self, process: &mut Command, project: &Project, shards: &Path, sources: &[String]) -> Result<()> {
-        let keeps_jit =
-            project.config.keep_jit || std::env::var_os("IMPACT_KEEP_JIT").is_some_and(|value| !value.is_empty());
-        let mut options = std::env::var_os("RUBYOPT").unwrap_or_default();
-        // Ours comes first, so that what the user's options load is traced; but the last word on the JIT wins.
-        let entry = self.library.join(ENTRY);
-        let mut ours = OsString::from("-r");
+    /// The word of RUBYOPT that loads one of the gem's entry files into `process`.
+    pub fn option_to_load(&self, name: &str, process: &mut Command) -> Result<OsString> {
+        let (entry, mut option) = (self.library.join(name), OsString::from("-r"));
         if entry.to_string_lossy().contains(char::is_whitespace) {
             // RUBYOPT has no quoting.
             let others = std::env::var_os("RUBYLIB").unwrap_or_default();
@@ -80,10 +75,20 @@ impl Recorder {
             let joined = std::env::join_paths(folders)
                 .map_err(|error| Error::unable(error, "move impact to a path without a colon"))?;
             process.env("RUBYLIB", joined);
-            ours.push(ENTRY);
+            option.push(name);
         } else {
-            ours.push(entry);
+            option.push(entry);
         }
+        Ok(option)
+    }
+
+    /// Sets the environment under which `process` writes its shards to a folder.
+    pub fn attach(&self, process: &mut Command, project: &Project, shards: &Path, sources: &[String]) -> Result<()> {
+        let keeps_jit =
+            project.config.keep_jit || std::env::var_os("IMPACT_KEEP_JIT").is_some_and(|value| !value.is_empty());
+        let mut options = std::env::var_os("RUBYOPT").unwrap_or_default();
+        // Ours comes first, so that what the user's options load is traced; but the last word on the JIT wins.
+        let mut ours = self.option_to_load(ENTRY, process)?;
         if keeps_jit {
             process.env("IMPACT_KEEP_JIT", "1");
         } else {
