@@ -187,7 +187,7 @@ impl Change {
     }
 }
 
-fn is_parsed(path: &str) -> bool {
+pub(crate) fn is_parsed(path: &str) -> bool {
     conventions::is_ruby(path)
         || conventions::is_yaml(path)
         || conventions::is_template(path)

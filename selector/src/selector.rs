@@ -36,7 +36,7 @@ pub struct Request {
 pub struct Selector {
     pub project: Project,
     pub map: Map,
-    drift: DriftCache,
+    pub(crate) drift: DriftCache,
 }
 
 impl Selector {

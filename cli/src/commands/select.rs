@@ -106,11 +106,16 @@ impl Selecting {
         let change = selector.change(&request)?;
         let findings = selector.findings(&change, &request)?;
         let selection = selector.rank(&change, &findings, &request)?;
+        self.publish(selector, &findings, &selection)?;
+        Ok((change, findings, selection))
+    }
+
+    pub fn publish(&self, selector: &Selector, findings: &Findings, selection: &Selection) -> Result<()> {
         if let Some(folder) = &self.evidence {
-            output::evidence::write(folder, &selection, &findings, &selector.project.config.weights)?;
+            output::evidence::write(folder, selection, findings, &selector.project.config.weights)?;
         }
         selection.warnings.iter().for_each(|warning| terminal::warn(warning));
-        Ok((change, findings, selection))
+        Ok(())
     }
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::View;
-use crate::change::{as_text, since_recording};
+use crate::change::{Version, as_text, since_recording};
 use crate::git::{Entry, EntryKind, ObjectId};
 use crate::project::write_atomically;
 use crate::symbols::{cases, reference};
@@ -100,7 +100,8 @@ impl DriftCache {
         }
         let work_out = |key: (String, BlobId)| {
             let cached = known().get(&key).cloned();
-            cached.map_or_else(|| describe(project, map, key.0, key.1).map(Arc::new), Ok)
+            let text = || project.repo.blob(&key.1).and_then(as_text);
+            cached.map_or_else(|| describe(project, map, &key.0, &key.1, text().as_deref()).map(Arc::new), Ok)
         };
         drift.files = wanted.into_par_iter().map(work_out).collect::<Result<_>>()?;
         remember(&drift.files);
@@ -108,6 +109,30 @@ impl DriftCache {
             store(project, map, tree, &drift);
         }
         Ok(drift)
+    }
+}
+
+impl DriftCache {
+    /// Puts a version that no commit has in the place of the base's.
+    pub fn overlay(
+        &self,
+        project: &Project,
+        map: &Map,
+        drift: &mut Drift,
+        path: &str,
+        version: &Version,
+    ) -> Result<()> {
+        drift.files.retain(|file| file.path != path);
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if is_followed(path) {
+            let key = (path.to_owned(), version.entry.id.clone());
+            let cached = known().get(&key).cloned();
+            let file = cached
+                .map_or_else(|| describe(project, map, path, &key.1, version.text.as_deref()).map(Arc::new), Ok)?;
+            known().insert(key, Arc::clone(&file));
+            drift.files.push(file);
+        }
+        Ok(())
     }
 }
 
@@ -153,15 +178,14 @@ pub fn definitions(map: &Map, name: &str) -> Result<Vec<(SymbolId, SetRef)>> {
     ids.map(with_runners).collect()
 }
 
-fn describe(project: &Project, map: &Map, path: String, blob: BlobId) -> Result<DriftedFile> {
-    let text = project.repo.blob(&blob).and_then(as_text);
-    let outline = super::ruby::outline_near_recorded(project, map, &path, text.as_deref())?;
-    let view = View::new(map, &path, &outline)?;
+fn describe(project: &Project, map: &Map, path: &str, blob: &BlobId, text: Option<&[u8]>) -> Result<DriftedFile> {
+    let outline = super::ruby::outline_near_recorded(project, map, path, text)?;
+    let view = View::new(map, path, &outline)?;
     let (mut drifted, mut matched) = (Vec::new(), 0);
     for (index, symbol) in outline.symbols.iter().enumerate() {
         let before = view.counterpart(index).map(|(recorded, at)| &recorded.symbols.outline.symbols[at]);
         matched += usize::from(before.is_some());
-        let is_template = conventions::is_template(&path);
+        let is_template = conventions::is_template(path);
         if before.is_some_and(|it| it.head.hash == symbol.head.hash && it.body.hash == symbol.body.hash)
             || (index == 0 && !is_template)
         {
@@ -179,7 +203,7 @@ fn describe(project: &Project, map: &Map, path: String, blob: BlobId) -> Result<
         }
         let is_method = matches!(symbol.kind, SymbolKind::Method | SymbolKind::SingletonMethod);
         let name = match symbol.kind {
-            SymbolKind::File => text::stem(&path).trim_start_matches('_'),
+            SymbolKind::File => text::stem(path).trim_start_matches('_'),
             SymbolKind::Method if symbol.name == "initialize" => {
                 reference::last_segment(view.owner(index).unwrap_or_default())
             }
@@ -209,7 +233,7 @@ fn describe(project: &Project, map: &Map, path: String, blob: BlobId) -> Result<
         is_test: view.is_test(),
         renames_cases: renames_cases || outline.doubtful,
         symbols: drifted,
-        blob,
-        path,
+        blob: blob.clone(),
+        path: path.to_owned(),
     })
 }

@@ -11,20 +11,21 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use impact_map_format::BlobId;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
 /// Any git object's id.
 pub type ObjectId = BlobId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EntryKind {
     File,
     Link,
     Submodule,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub id: ObjectId,
     pub kind: EntryKind,

@@ -44,6 +44,11 @@ struct Candidate {
 }
 
 pub fn apply(selector: &Selector, _: &Change, budget: Duration, selection: &mut Selection) -> Result<()> {
+    apply_except(selector, budget, &NodeSet::new(), selection)
+}
+
+/// The `free` cases will not be run, and so cost nothing.
+pub fn apply_except(selector: &Selector, budget: Duration, free: &NodeSet, selection: &mut Selection) -> Result<()> {
     let budget = budget.as_secs_f64();
     if selection.whole_suite {
         if selection.suite.seconds <= budget {
@@ -51,7 +56,7 @@ pub fn apply(selector: &Selector, _: &Change, budget: Duration, selection: &mut 
         }
         list_whole_suite(&selector.map, selection)?;
     }
-    let dropped = over_budget(selection, budget);
+    let dropped = over_budget(selection, budget, free);
     if dropped.is_empty() {
         return Ok(());
     }
@@ -72,14 +77,15 @@ pub fn apply(selector: &Selector, _: &Change, budget: Duration, selection: &mut 
     Ok(())
 }
 
-fn over_budget(selection: &Selection, budget: f64) -> Vec<Candidate> {
+fn over_budget(selection: &Selection, budget: f64, free: &NodeSet) -> Vec<Candidate> {
     let mean = |count: usize| selection.suite.seconds / count.max(1) as f64;
     let mut candidates = Vec::new();
     for (file, test) in selection.tests.iter().enumerate() {
         if test.cases.is_empty() {
             candidates.push(Candidate { file, case: None, score: test.score, seconds: mean(selection.suite.files) });
         }
-        candidates.extend(test.cases.iter().enumerate().map(|(at, case)| Candidate {
+        let costly = test.cases.iter().enumerate().filter(|(_, case)| case.id.is_none_or(|id| !free.contains(id.0)));
+        candidates.extend(costly.map(|(at, case)| Candidate {
             file,
             case: Some(at),
             score: case.score,

@@ -5,39 +5,45 @@ use std::collections::BTreeMap;
 use impact_map_format::NodeSet;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::evidence::Findings;
-use crate::selection::{Edit, How, SymbolReport};
 use crate::symbols::reference::last_segment;
-use crate::{conventions, text};
 
-/// Stands among the cases for code that ran outside any of them: in a load, a cache fill or the boot.
+/// Stands among the cases for code that ran outside any of them, in a load or the boot.
 pub const SHARED: u32 = u32::MAX;
 /// A key, and where its set ends.
 const ROW: usize = 12;
 
 /// What a case can have used.
+#[derive(Clone, Copy)]
 pub enum Used<'a> {
-    /// A method, by its file and bare name.
-    Method(&'a str, &'a str),
+    /// A method or block, by its file and the name that people give it.
+    Symbol(&'a str, &'a str),
     /// Anything in a file.
     File(&'a str),
+    /// What a file sets up as it loads.
+    Load(&'a str),
+    /// The list of what a folder holds.
+    Folder(&'a str),
     /// A name in code that it ran.
     Name(&'a str),
     Table(&'a str),
     AnyTable,
     AnyTranslation,
+    AnyRoute,
 }
 
 impl Used<'_> {
-    pub fn key(&self) -> u64 {
+    pub fn key(self) -> u64 {
         let hash = |text: &str, seed| xxh3_64_with_seed(text.as_bytes(), seed);
         match self {
-            Self::Method(path, name) => hash(name, hash(path, 0)),
+            Self::Symbol(path, name) => hash(name, hash(path, 0)),
             Self::File(path) => hash(path, 1),
-            Self::Name(name) => hash(last_segment(name), 2),
-            Self::Table(name) => hash(name, 3),
-            Self::AnyTable => 4,
-            Self::AnyTranslation => 5,
+            Self::Load(path) => hash(path, 2),
+            Self::Folder(path) => hash(path, 3),
+            Self::Name(name) => hash(last_segment(name), 4),
+            Self::Table(name) => hash(name, 5),
+            Self::AnyTable => 6,
+            Self::AnyTranslation => 7,
+            Self::AnyRoute => 8,
         }
     }
 }
@@ -66,6 +72,10 @@ impl Edges {
         found.and_then(|index| NodeSet::deserialize_from(self.set_at(index)).ok()).unwrap_or_default()
     }
 
+    pub fn lookup_any(&self, keys: &[u64]) -> NodeSet {
+        keys.iter().fold(NodeSet::new(), |all, key| all | self.lookup(*key))
+    }
+
     /// Edges are never taken away: a reverted edit or a test that died early must not shrink what is known.
     pub fn add(&mut self, more: impl IntoIterator<Item = (u64, NodeSet)>) {
         let keys = self.parts().0.iter().map(key_of).enumerate();
@@ -88,77 +98,6 @@ impl Edges {
 
 fn key_of(row: &[u8; ROW]) -> u64 {
     row.first_chunk().map_or(0, |key| u64::from_le_bytes(*key))
-}
-
-/// One changed symbol or file, in terms of these edges.
-pub struct Touch {
-    pub subject: String,
-    pub keys: Vec<u64>,
-    /// The keys lead to those who ran or read it.
-    pub is_direct: bool,
-    /// The keys lead to all whom it can affect. A constant or a declaration carries further than they show.
-    pub is_contained: bool,
-}
-
-/// `Cart#total` as `("Cart", "total")`.
-pub fn as_method(symbol: &SymbolReport) -> Option<(&str, &str)> {
-    let is_code = symbol.name != symbol.path && !conventions::is_yaml(&symbol.path) && !symbol.name.contains(' ');
-    symbol.name.split_once(['#', '.']).filter(|_| is_code)
-}
-
-/// None for a change that is all comments and quiet files.
-pub fn touches(findings: &Findings) -> Vec<Touch> {
-    let mut touches = Vec::new();
-    for file in &findings.files {
-        let path = file.path.as_str();
-        let symbols = findings.symbols.iter().filter(|symbol| symbol.path == path);
-        let is_code = conventions::is_ruby(path) && !conventions::is_schema(path) && !conventions::is_migration(path);
-        let has_symbols = symbols.clone().next().is_some();
-        if is_code {
-            touches.extend(symbols.map(of_symbol));
-        }
-        if !is_code || file.how == How::File || (!has_symbols && file.how != How::Exact) {
-            touches.push(of_file(path, file.how));
-        }
-    }
-    touches
-}
-
-fn of_symbol(symbol: &SymbolReport) -> Touch {
-    let (path, is_test) = (symbol.path.as_str(), conventions::is_test(&symbol.path));
-    let (used, is_direct, is_contained) = match as_method(symbol) {
-        Some((_, name)) if symbol.change == Edit::Modified || (is_test && name.starts_with("test_")) => {
-            (vec![Used::Method(path, name)], true, true)
-        }
-        // It may take over a call, or leave one to its ancestors.
-        Some((owner, name)) => {
-            (vec![Used::Method(path, name), Used::File(path), Used::Name(name), Used::Name(owner)], false, true)
-        }
-        None => {
-            let owner = symbol.name.split_once(": ").map(|(owner, _)| owner);
-            let used = vec![Used::File(path), Used::Name(owner.unwrap_or(&symbol.name))];
-            (used, false, is_test && (owner.is_some() || symbol.change == Edit::Added))
-        }
-    };
-    Touch { subject: symbol.name.clone(), keys: used.iter().map(Used::key).collect(), is_direct, is_contained }
-}
-
-fn of_file(path: &str, how: How) -> Touch {
-    let mut used = vec![Used::File(path)];
-    if conventions::is_schema(path) || conventions::is_migration(path) {
-        used.push(Used::AnyTable);
-    } else if conventions::is_locale(path) {
-        used.push(Used::AnyTranslation);
-    } else if !conventions::fixture_sets(path).is_empty() {
-        used.push(Used::Table(text::stem(path)));
-    }
-    let is_only_read = used.len() == 1 && !conventions::is_ruby(path) && !conventions::is_yaml(path);
-    Touch {
-        subject: path.to_owned(),
-        keys: used.iter().map(Used::key).collect(),
-        is_direct: is_only_read,
-        is_contained: is_only_read || how == How::Quiet,
-    }
 }
 
 #[cfg(test)]

@@ -2,12 +2,20 @@
 //! times and outcomes, and the tests that stay selected until they pass. It only ever adds to a selection.
 
 pub mod edges;
+mod failure;
+pub mod learn;
 mod notes;
+pub mod snapshot;
+pub mod sources;
 pub mod store;
+mod touch;
+mod troubles;
 
 use impact_map_format::{CaseId, NodeSet};
 
+pub use failure::failure_fingerprint;
 pub use notes::{FIRST_LEARNT, Latest, LearntCase, Notes, Pending};
+pub use troubles::{Trouble, Troubles};
 
 use crate::change::Change;
 use crate::evidence::{Evidence, Findings, Pick, StepId};
@@ -24,8 +32,8 @@ pub fn add_findings(selector: &Selector, change: &Change, findings: &mut Finding
             return Ok(());
         }
     };
-    for touch in edges::touches(findings) {
-        let cases = touch.keys.iter().fold(NodeSet::new(), |all, key| all | layer.edges.lookup(*key));
+    for touch in touch::touches(change, findings) {
+        let cases = layer.edges.lookup_any(&touch.keys);
         if cases.range(..edges::SHARED).next().is_some() {
             let start = findings.add_step(None, format!("{} changed", touch.subject));
             let (verb, signal) = if touch.is_direct { ("ran", Signal::Runs) } else { ("used", Signal::Drift) };
@@ -77,7 +85,7 @@ fn add_pending(selector: &Selector, change: &Change, notes: &Notes, findings: &m
     ];
     let files: Vec<_> = notes.pending.iter().filter(|(path, _)| exists(selector, change, path)).collect();
     let mut count = 0;
-    for (has_failed, signal, reason) in kinds {
+    for (has_failed, signal, reason) in kinds.into_iter().filter(|_| !files.is_empty()) {
         let (step, mut cases) = (findings.add_step(None, reason.into()), NodeSet::new());
         for (path, pending) in &files {
             for one in pending.iter().filter(|one| one.has_failed == has_failed) {

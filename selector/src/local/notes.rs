@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use impact_map_format::{BlobId, CaseId, Framework, Map, Outcome};
 use serde::{Deserialize, Serialize};
 
+use super::Troubles;
 use crate::Result;
 
 pub const FIRST_LEARNT: u32 = 1 << 24;
@@ -50,6 +51,7 @@ pub struct Notes {
     pub latest: Vec<Latest>,
     /// By test file.
     pub pending: BTreeMap<String, Vec<Pending>>,
+    pub troubles: Troubles,
 }
 
 impl Notes {
@@ -65,23 +67,24 @@ impl Notes {
         self.latest.binary_search_by_key(&number, |latest| latest.number).ok().map(|at| &self.latest[at])
     }
 
-    /// What is still true under another map: the pending cases that it has not seen pass since.
+    /// What is still true under another map: the troubles, and the pending cases.
     pub(super) fn carried_to(self, map: &Map) -> Result<Self> {
-        let mut carried = Self { map: map.fingerprint(), ..Self::default() };
+        let mut carried = Self { map: map.fingerprint(), troubles: self.troubles.carried_to(map)?, ..Self::default() };
         for (path, pending) in self.pending {
             let numbers = map.find_file(&path)?.map_or(0..0, |(_, entry)| entry.cases.clone());
             let cases = numbers.map(|number| Ok((number, map.case(CaseId(number))?))).collect::<Result<Vec<_>>>()?;
             let mut kept: Vec<Pending> = Vec::new();
             for one in pending {
-                let is_superseded = map.info().recorded_at >= one.since / 1_000_000 && map.info().partial.is_empty();
+                // A map that was made elsewhere has not seen this checkout's edits, so a failure has to pass here.
+                let is_superseded =
+                    !one.has_failed && map.info().recorded_at >= one.since / 1_000_000 && map.info().partial.is_empty();
                 let namesakes: Vec<_> =
                     cases.iter().filter(|(_, case)| one.name.as_ref() == Some(&case.name)).collect();
                 if namesakes.is_empty() && (!is_superseded || cases.is_empty()) {
-                    kept.push(Pending { number: None, name: None, ..one.clone() });
+                    kept.push(Pending { number: None, ..one.clone() });
                 }
-                for (number, case) in namesakes {
-                    let is_owed = !is_superseded || (one.has_failed && case.outcome == Outcome::Failed);
-                    if is_owed && kept.iter().all(|other| other.number != Some(*number)) {
+                for (number, _) in namesakes {
+                    if !is_superseded && kept.iter().all(|other| other.number != Some(*number)) {
                         kept.push(Pending { number: Some(*number), ..one.clone() });
                     }
                 }

@@ -4,17 +4,18 @@
 //! so that `select` reads only as far as it needs.
 
 use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Read, Write};
 
 use impact_map_format::Map;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Notes;
 use super::edges::Edges;
-use crate::project::write_atomically;
 use crate::{Error, Project, Result};
 
 const FILE: &str = "local.bin";
+/// Always the same name, so that the next run replaces what a kill left.
+const DRAFT: &str = "local.new";
 const MAGIC: &[u8; 8] = b"IMPACTL1";
 
 #[derive(Debug, Default)]
@@ -38,9 +39,12 @@ pub fn read(project: &Project, map: &Map, last: Parts) -> Result<Layer> {
     let path = project.state_file(FILE);
     let layer = match File::open(&path) {
         Ok(file) => decode(file, last).ok_or_else(|| {
-            Error::unable(format!("{} is damaged, or of another release", path.display()), "delete it")
+            Error::unable(
+                format!("{} is damaged, or of another release", path.display()),
+                "the next `impact run` replaces it",
+            )
         })?,
-        Err(error) if error.kind() == ErrorKind::NotFound => Layer::default(),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Layer::default(),
         Err(error) => return Err(Error::io("read", &path)(error)),
     };
     if layer.notes.map == map.fingerprint() {
@@ -70,8 +74,9 @@ fn decode(mut file: File, last: Parts) -> Option<Layer> {
 /// Changes the layer as it is now, which another run may have changed since it was read. A damaged one is set aside.
 pub fn update(project: &Project, map: &Map, change: impl FnOnce(&mut Layer)) -> Result<()> {
     let folder = project.state_folder()?;
-    let (path, lock) = (folder.join(FILE), folder.join("local.lock"));
-    let _lock = File::create(&lock).and_then(|file| file.lock().map(|()| file)).map_err(Error::io("lock", &lock))?;
+    let (path, draft) = (folder.join(FILE), folder.join(DRAFT));
+    // The lock is on the folder and ends with the process, so a kill leaves none behind.
+    let _lock = File::open(&folder).and_then(|it| it.lock().map(|()| it)).map_err(Error::io("lock", &folder))?;
     let mut layer = read(project, map, Parts::History).or_else(|_| {
         std::fs::rename(&path, path.with_extension("damaged")).map_err(Error::io("set aside", &path))?;
         read(project, map, Parts::History)
@@ -83,5 +88,11 @@ pub fn update(project: &Project, map: &Map, change: impl FnOnce(&mut Layer)) -> 
         bytes.extend((part.len() as u64).to_le_bytes().into_iter().chain(xxh3_64(part).to_le_bytes()));
         bytes.extend(part);
     }
-    write_atomically(&path, &bytes)
+    let write = || {
+        let mut file = File::create(&draft)?;
+        file.write_all(&bytes)?;
+        file.sync_data()?;
+        std::fs::rename(&draft, &path)
+    };
+    write().map_err(Error::io("write", &path))
 }

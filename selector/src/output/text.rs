@@ -47,7 +47,7 @@ pub fn selection(selection: &Selection) -> String {
 }
 
 fn write_selection(out: &mut String, selection: &Selection) -> fmt::Result {
-    if selection.files.is_empty() {
+    if selection.files.is_empty() && selection.tests.is_empty() {
         writeln!(out, "Nothing has changed, so no test is selected.")?;
         return writeln!(
             out,

@@ -50,15 +50,6 @@ pub fn seconds_now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }
 
-/// Tells one way of failing from another, without the addresses that differ from run to run. 0 means no failure.
-pub fn failure_fingerprint(message: &str) -> u64 {
-    let mut pieces = message.split("0x");
-    let first = pieces.next().unwrap_or_default().to_owned();
-    let steady =
-        pieces.fold(first, |text, piece| text + piece.trim_start_matches(|letter: char| letter.is_ascii_hexdigit()));
-    if message.is_empty() { 0 } else { xxhash_rust::xxh3::xxh3_64(steady.as_bytes()).max(1) }
-}
-
 /// `warn` is told at once of anything that the user should know, also when an error follows.
 pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)) -> Result<Report> {
     let sources = sources(project, &options.sources)?;
@@ -189,11 +180,14 @@ pub fn read_shards(folder: &Path, progress: &ProgressBar, warn: &mut dyn FnMut(S
 /// Indexes a recording against the working tree.
 pub fn make_map(
     project: &Project,
-    recording: Recording,
+    mut recording: Recording,
     before: Option<&Before>,
     sources: Vec<String>,
     progress: &ProgressBar,
 ) -> Result<MapData> {
+    // A failure has to read the same in any checkout.
+    let root = format!("{}/", project.root.display());
+    recording.cases.iter_mut().for_each(|case| case.result.failure = case.result.failure.replace(&root, ""));
     let repo = &project.repo;
     let (files, head) = (repo.files(None)?, repo.head()?);
     let started = before
