@@ -126,10 +126,10 @@ fn a_failing_suite_exits_1_and_leaves_its_map() {
     project.edit("test/cart_test.rb", "assert_equal 30", "assert_equal 31");
     project.commit("Break a test");
     project.record(&[]).exits(1).says("1 test failed");
-    project.edit_total();
-    assert_eq!(case(&project.select(&[]), "CartTest#test_total")["last_outcome"], "failed");
     // A later command's success hides nothing.
     project.record(&["--force", "--", "sh", "-c", "ruby -Ilib -Itest test/cart_test.rb; true"]).exits(1);
+    project.edit_total();
+    assert_eq!(case(&project.select(&[]), "CartTest#test_total")["last_outcome"], "failed");
 }
 
 fn stopped_by(signal: &str) {
@@ -190,7 +190,7 @@ fn a_map_may_lose_a_tenth_but_never_silently() {
 
     // What a filter left out is kept.
     project.commit_and_record();
-    let filtered = "ruby -Ilib -Itest test/app_test.rb -e test_3; ruby -Ilib -Itest test/tenth_test.rb";
+    let filtered = "ruby -Ilib -Itest test/app_test.rb --exclude test_3; ruby -Ilib -Itest test/tenth_test.rb";
     project.record(&["--", "sh", "-c", filtered]).success().says("is kept");
     assert_eq!(project.map_info()["cases"], 10);
 }
@@ -240,7 +240,8 @@ fn a_damaged_map_is_replaced_but_someone_elses_file_is_not() {
 fn a_file_saved_during_the_recording_selects_its_tests_until_the_next() {
     let save = "File.write('../saved', '') && system('sed -i.bak s/1/2/ lib/app.rb && rm lib/app.rb.bak') unless File.exist?('../saved')";
     let project = Project::app("def app\n  1\nend\n", &[("a_uses", "app"), ("b_editor", save)]);
-    project.commit_and_record().says("lib/app.rb");
+    project.commit("Start");
+    project.record(&[]).success().says("lib/app.rb");
     project.commit("Keep what was saved");
     assert!(project.selected(&[]).contains(&"AppTest#test_a_uses".into()));
     project.commit_and_record();

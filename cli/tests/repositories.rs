@@ -77,6 +77,7 @@ fn a_shallow_clone_falls_back_to_the_map() {
     project.shell("git checkout -q -b topic").success();
     project.edit_total();
     project.commit("Add a fee");
+    project.commit("Put the merge base out of reach");
     move_to_clone(&mut project, "--depth 1 --no-single-branch");
     for revision in ["origin/main", "HEAD~"] {
         let run = project.impact(&["select", "--since", revision, "--format", "json"]);

@@ -8,6 +8,7 @@ mod codec;
 mod data;
 mod error;
 mod ids;
+mod installed;
 mod layout;
 mod merge;
 mod model;
@@ -23,6 +24,7 @@ pub use codec::{decode, encode};
 pub use data::{FileData, MapData};
 pub use error::{Error, Result};
 pub use ids::{CaseId, FileId, Node, NodeSet, ScopeId, SetRef, SymbolId, cases_of, others_of};
+pub use installed::is_in_installed_gem;
 pub use layout::FORMAT_VERSION;
 pub use merge::{SymbolMatcher, merge};
 pub use model::{

@@ -37,12 +37,12 @@ fn resolve(path: &Path) -> Option<PathBuf> {
     })
 }
 
-/// Installed packages and tools' own state, which no commit changes.
+/// Installed packages and tools' own state.
 fn is_installed(path: &str) -> bool {
     let parts: Vec<&str> = path.split('/').collect();
-    let is_gem_home = |pair: &[&str]| pair[0] == "ruby" && pair[1].starts_with(|first: char| first.is_ascii_digit());
-    parts.iter().any(|part| [".git", ".bundle", "node_modules"].contains(part))
-        || parts.windows(2).any(|pair| is_gem_home(pair) || pair == ["vendor", "bundle"] || pair == ["tmp", "impact"])
+    impact_map_format::is_in_installed_gem(path)
+        || parts.iter().any(|part| [".git", "node_modules"].contains(part))
+        || parts.windows(2).any(|pair| pair == ["tmp", "impact"])
 }
 
 impl Project {

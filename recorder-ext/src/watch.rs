@@ -27,15 +27,56 @@ macro_rules! wrappers {
 const WRAPPERS: [[Wrapper; 10]; 8] = wrappers!(0 1 2 3 4 5 6 7);
 static WATCHED: [OnceLock<(ID, Observer)>; 80] = [const { OnceLock::new() }; 80];
 
+/// A call on its way to the original method.
+struct Call {
+    receiver: VALUE,
+    original: ID,
+    count: c_int,
+    arguments: *const VALUE,
+    keywords: c_int,
+    has_returned: bool,
+}
+
 unsafe extern "C" fn call_through<const SLOT: usize>(count: c_int, arguments: *const VALUE, receiver: VALUE) -> VALUE {
     let (original, observer) = *WATCHED[SLOT].get().expect("set before the method is defined");
-    // SAFETY: Ruby passes `count` arguments. Nothing here needs dropping if the call raises, and
-    // with no block function `rb_block_call_kw` passes on the caller's block.
+    // SAFETY: Ruby passes `count` arguments. `call` outlives both functions that are given its
+    // address, and nothing here needs dropping if the original raises.
     unsafe {
         observer(receiver, if count > 0 { std::slice::from_raw_parts(arguments, count as usize) } else { &[] });
         let keywords = rb_sys::rb_keyword_given_p();
-        rb_sys::rb_block_call_kw(receiver, original, count, arguments, None, 0, keywords)
+        let mut call = Call { receiver, original, count, arguments, keywords, has_returned: false };
+        let call = (&raw mut call) as VALUE;
+        rb_sys::rb_ensure(Some(call_original), call, Some(after_original), call)
     }
+}
+
+unsafe extern "C" fn call_original(call: VALUE) -> VALUE {
+    // SAFETY: this is the address of a live `Call`. With no block function, `rb_block_call_kw` passes
+    // on the caller's block.
+    unsafe {
+        let call = &mut *(call as *mut Call);
+        let result =
+            rb_sys::rb_block_call_kw(call.receiver, call.original, call.count, call.arguments, None, 0, call.keywords);
+        call.has_returned = true;
+        result
+    }
+}
+
+/// An error's backtrace names the method twice, for the wrapper and for the original. The gem takes one out.
+unsafe extern "C" fn after_original(call: VALUE) -> VALUE {
+    // SAFETY: this is the address of a live `Call`, and Ruby's pending error is nil or an exception.
+    // Ruby puts that error back afterwards.
+    unsafe {
+        let (call, error) = (&*(call as *const Call), rb_sys::rb_errinfo());
+        if !call.has_returned && error != rb_sys::Qnil as VALUE {
+            let arguments = [error, rb_sys::macros::ID2SYM(call.original)];
+            let _ = magnus::rb_sys::protect(|| {
+                let watch = rb_sys::rb_path2class(c"ImpactRecorder::Watch".as_ptr());
+                rb_sys::rb_funcallv(watch, vm::intern("hide_from"), 2, arguments.as_ptr())
+            });
+        }
+    }
+    rb_sys::Qnil as VALUE
 }
 
 /// Watches the instance method `name` of `owner`, which the gem has aliased as `original`.

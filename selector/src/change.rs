@@ -87,10 +87,9 @@ impl Change {
         let mut change = Self { head, ..Self::default() };
         let from_map = change.find_base(repo, tip, &range.since)?;
 
+        let has_outside = |topic| map.keys_under(topic, "../").map(|keys| !keys.is_empty());
         let uses_outside_files = || -> Result<bool> {
-            Ok(!repo.prefix().is_empty()
-                && !(map.keys_under(Topic::Read, "../")?.is_empty()
-                    && map.keys_under(Topic::Loaded, "../")?.is_empty()))
+            Ok(!repo.prefix().is_empty() && (has_outside(Topic::Read)? || has_outside(Topic::Loaded)?))
         };
         let extent = match &range.paths {
             Some(paths) => Extent::Paths(paths),

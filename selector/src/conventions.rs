@@ -92,18 +92,12 @@ pub fn is_rake(path: &str) -> bool {
 pub fn is_whole_suite(path: &str) -> bool {
     let is_helper =
         matches!(file_name(path), "test_helper.rb" | "spec_helper.rb" | "rails_helper.rb" | "minitest_helper.rb");
-    let at_root = [
-        "Gemfile",
-        "Gemfile.lock",
-        "gems.rb",
-        "gems.locked",
-        ".rspec",
-        ".ruby-version",
-        ".tool-versions",
-        "mise.toml",
-        ".bundle/config",
-    ];
-    is_helper && in_tests(path) || at_root.contains(&path) || (extension(path) == "gemspec" && !path.contains('/'))
+    let at_root =
+        ["Gemfile", "Gemfile.lock", "gems.rb", "gems.locked", ".rspec", ".ruby-version", ".tool-versions", "mise.toml"];
+    is_helper && in_tests(path)
+        || at_root.contains(&path)
+        || impact_map_format::is_in_installed_gem(path)
+        || (extension(path) == "gemspec" && !path.contains('/'))
 }
 
 /// Files that tests have no business with, unless the recording saw one read them.

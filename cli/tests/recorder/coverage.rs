@@ -117,8 +117,8 @@ fn assert_sees_all_shapes(project: &Project) {
     let counts = compare(project, &[]);
     assert_eq!(counts["tests"], CASES.len());
     assert!(counts["matched"].as_u64() >= Some(35), "{counts}");
-    // The three statements of lazy.rb, and the method that one of them calls.
-    assert_eq!(counts["while_loading"], 4);
+    // The three statements of lazy.rb, and the method that one calls, unless the case that loads it has called that.
+    assert!(matches!(counts["while_loading"].as_u64(), Some(3 | 4)), "{counts}");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Each runner's cases arrive with their names, files, outcomes and times.
 
 use crate::support::Project;
-use crate::support::answers::{column, row};
+use crate::support::answers::{cases, column, row};
 use crate::{APP, ONE_AND_TWO, assert_each_ran_its_own};
 
 const HAS_RSPEC: &str = "Gem::Specification.find_all_by_name('rspec').any?";
@@ -57,7 +57,8 @@ fn set_up_and_teardown_belong_to_each_case() {
 fn rake_starts_the_tests_in_a_child() {
     let project = Project::app(APP, &ONE_AND_TWO);
     project.write("Rakefile", "require 'rake/testtask'\nRake::TestTask.new { |t| t.libs << 'test'; t.pattern = 'test/*_test.rb' }\nputs 'by rake'\n");
-    project.commit_and_record().prints("by rake");
+    project.commit("Start");
+    project.record(&[]).success().prints("by rake");
     assert_each_ran_its_own(&project);
 }
 
@@ -99,4 +100,15 @@ fn rspec_examples_also_from_several_runs_in_one_process() {
     assert_eq!(column(&map.0["cases"], "outcome"), ["passed", "skipped", "passed", "passed"]);
     assert_eq!(map.ran("lib/app.rb", "one"), ["App is one"]);
     assert_eq!(map.ran("lib/app.rb", "two"), ["App twice"]);
+}
+
+#[test]
+fn minitest_that_the_command_line_requires_before_the_recorder() {
+    let project = Project::app(APP, &ONE_AND_TWO);
+    project.commit("Start");
+    project.record(&["--", "ruby", "-rminitest/autorun", "-Ilib", "-Itest", "test/app_test.rb"]).success();
+    project.edit("lib/app.rb", "    1\n", "    -1\n");
+    let selection = project.select(&[]);
+    assert_eq!(cases(&selection), ["AppTest#test_one"]);
+    assert_eq!(selection["confidence"], "high");
 }

@@ -95,8 +95,7 @@ fn the_entry_loads_no_library_and_defines_one_constant() {
 
 #[test]
 fn it_works_without_rubygems_and_with_frozen_literals() {
-    let child =
-        "assert_equal '1', `ruby --disable-gems --enable-frozen-string-literal -w -Ilib -rapp -e 'print App.one' 2>&1`";
+    let child = "assert_equal '1', `ruby --disable-gems --enable-frozen-string-literal -w -Ilib -e 'require %(app); print App.one' 2>&1`";
     let project = Project::app(APP, &[("one", child), ONE_AND_TWO[1]]);
     project.commit_and_record();
     project.edit("lib/app.rb", "    1\n", "    -1\n");
@@ -110,7 +109,8 @@ fn the_extension_exports_only_its_init_function() {
     }
     let listed = Project::without_git().run("nm", &["-D", "--defined-only", &extension().to_string_lossy()]);
     let names: Vec<&str> = listed.success().stdout.lines().filter_map(|line| line.split(' ').next_back()).collect();
-    assert_eq!(names, ["Init_libimpact_recorder"]);
+    // Ruby asks each extension for its own `ruby_abi_version`, so that one cannot clash.
+    assert_eq!(names, ["Init_libimpact_recorder", "ruby_abi_version"]);
 }
 
 #[test]
@@ -132,7 +132,8 @@ fn a_shard_folder_that_fails_midway_leaves_a_partial_map() {
     let away = "File.rename(ENV['IMPACT_SHARDS'], ENV['IMPACT_SHARDS'] + '-away')";
     let back = "File.rename(ENV['IMPACT_SHARDS'] + '-away', ENV['IMPACT_SHARDS'])";
     let project = Project::app(APP, &[("a", "App.one"), ("b", away), ("c", back)]);
-    project.commit_and_record().prints("3 runs, 0 assertions, 0 failures, 0 errors").says("the map is partial");
+    project.commit("Start");
+    project.record(&[]).success().prints("3 runs, 0 assertions, 0 failures, 0 errors").says("the map is partial");
     assert_eq!(project.export().cases(), ["AppTest#test_a"]);
 }
 
@@ -151,5 +152,6 @@ fn a_suite_may_empty_tmp_change_folder_and_clear_its_environment() {
 fn spring_is_switched_off_and_the_users_options_are_kept() {
     let mut project = Project::app(APP, &[("options", "assert ENV['DISABLE_SPRING']; assert defined?(Shellwords)")]);
     project.set_env("RUBYOPT", "-rshellwords");
-    project.commit_and_record().prints("2 assertions, 0 failures");
+    project.commit("Start");
+    project.record(&[]).success().prints("2 assertions, 0 failures");
 }

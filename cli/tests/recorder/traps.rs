@@ -110,7 +110,8 @@ fn oneshot_coverage_takes_no_line_from_a_later_test() {
     let report = "Minitest.after_run { p Coverage.result.find { |path, _| path.end_with?('/app.rb') }.last[:oneshot_lines].sort }";
     let start = format!("require 'coverage'\nCoverage.start(oneshot_lines: true)\n{report}\nrequire 'app'");
     project.edit("test/test_helper.rb", "require 'app'", &start);
-    project.commit_and_record().prints("[1, 2, 3, 6]");
+    project.commit("Start");
+    project.record(&[]).success().prints("[1, 2, 3, 6]");
     assert_eq!(project.export().ran_line("lib/app.rb", 3), ["AppTest#test_first", "AppTest#test_second"]);
 }
 
@@ -129,7 +130,8 @@ fn a_ruby_without_its_own_extension_runs_untraced_and_the_user_is_told() {
         .shell(&format!("cp -R {} ../lib; rm -rf ../lib/impact_recorder/native", quote(&library().to_string_lossy())))
         .success();
     project.set_env("IMPACT_RECORDER", project.path("../lib"));
-    project.commit_and_record().says("1 Ruby process ran untraced");
+    project.commit("Start");
+    project.record(&[]).success().says("1 Ruby process ran untraced");
     project.edit("lib/app.rb", "    1\n", "    -1\n");
     assert_eq!(project.selected(&[]), ["AppTest#test_spawns"]);
 

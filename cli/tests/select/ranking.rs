@@ -102,8 +102,9 @@ fn confidence_follows_the_worst_resolution() {
     assert_eq!(verdict("README.md"), "quiet high");
     project.edit_total();
     assert_eq!(verdict("lib/cart.rb"), "exact high");
-    project.edit("lib/tax.rb", "amount / 10", "amount / (");
-    assert_eq!(verdict("lib/tax.rb"), "file medium");
+    project.write("lib/fee.rb", "class Fee\nend\n");
+    project.write("test/fee_test.rb", "class FeeTest < Minitest::Test\n  def test_it = Fee.new\nend\n");
+    assert_eq!(verdict("lib/fee.rb"), "convention medium");
     project.write("data/prices.csv", "1,2\n");
     assert_eq!(verdict("data/prices.csv"), "unresolved low");
     assert!(column(&project.select(&[])["gaps"], "path").contains(&"data/prices.csv"));
@@ -126,6 +127,7 @@ fn a_map_over_90_days_old_warns_and_lowers_the_confidence() {
         );
     }
     project.impact(&["select"]).success().says("91 days old").says("impact record");
+    project.shell("git checkout .").success();
     project.record(&["--update"]).success();
     assert_eq!(project.select(&[])["confidence"], "high");
 }
@@ -158,4 +160,17 @@ fn a_test_file_that_was_not_recorded_is_selected_by_convention_with_a_warning() 
     let selection = project.select(&[]);
     assert_eq!(row(&selection["tests"], "test", "test/cart_test.rb")["whole_file"], true);
     assert!(selection["warnings"].to_string().contains("3 test files"), "{selection:#}");
+}
+
+#[test]
+fn new_code_is_no_gap_once_code_with_tests_uses_it() {
+    let project = Project::recorded_shop();
+    project.write("lib/fee.rb", "class Fee\n  def flat = Rate.low\n\n  def unused = 2\nend\n");
+    project.write("lib/rate.rb", "module Rate\n  def self.low = 1\nend\n");
+    assert_eq!(how(&project.select(&[]), "lib/fee.rb"), "unresolved");
+
+    project.edit("lib/tax.rb", "amount / 10", "amount / 10 + Fee.new.flat");
+    let selection = project.select(&[]);
+    assert_eq!([how(&selection, "lib/fee.rb"), how(&selection, "lib/rate.rb")], ["convention"; 2]);
+    assert_eq!(column(&selection["gaps"], "symbol"), ["Fee#unused"]);
 }

@@ -114,11 +114,9 @@ impl Project {
 
     /// Commits everything, and records a suite that has to pass.
     #[track_caller]
-    pub fn commit_and_record(&self) -> Finished {
+    pub fn commit_and_record(&self) {
         self.commit("Get ready to record");
-        let recorded = self.record(&[]);
-        recorded.success();
-        recorded
+        self.record(&[]).success();
     }
 
     /// Puts Ruby 4.0 and Minitest 6 first on `PATH`, or says that the test is skipped.

@@ -76,7 +76,7 @@ proptest! {
 
     #[test]
     fn merging_does_not_depend_on_order(maps in arbitrary::maps_of_one_tree(3, 12)) {
-        let [a, b, c] = [0, 1, 2].map(|index| || maps[index].clone());
+        let [a, b, c] = [&maps[0], &maps[1], &maps[2]].map(|map| || map.clone());
         let merged = merge(&maps, &no_matches);
         prop_assert_eq!(&merge(&[c(), a(), b()], &no_matches), &merged);
         prop_assert_eq!(&merge(&[b(), a(), c()], &no_matches), &merged);

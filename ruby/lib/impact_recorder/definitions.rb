@@ -27,6 +27,8 @@ module ImpactRecorder
       def listen
         TracePoint.new(:class) { |event| opened(event.self, event.path) }.enable
         TracePoint.new(:end) { |event| closed(event.self) }.enable
+        # What `ruby -r` names is loaded before RUBYOPT's entry.
+        @waiting.keys.filter_map { |name| loaded(name) }.each { |mod| closed(mod) }
       end
 
       def name_of(mod) = NAME.bind_call(mod)
@@ -36,6 +38,14 @@ module ImpactRecorder
       def class?(mod) = Class === mod # rubocop:disable Style/CaseEquality
 
       private
+
+      def loaded(name)
+        name.split("::").reduce(Object) do |outer, inner|
+          break unless outer.constants(false).include?(inner.to_sym) && !outer.autoload?(inner)
+
+          outer.const_get(inner, false)
+        end
+      end
 
       def opened(mod, path)
         return unless (name = name_of(mod))

@@ -23,6 +23,8 @@ module ImpactRecorder
                   .enable
         # Registered before any test framework's handler, so it runs after them all.
         at_exit { finish }
+        # Unless `ruby -rminitest/autorun` came first.
+        ::Minitest.after_run { finish } if defined?(::Minitest.after_run)
       end
 
       private

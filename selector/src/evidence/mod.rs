@@ -9,6 +9,7 @@ mod database;
 mod drift;
 mod findings;
 mod follow;
+mod gaps;
 mod likely;
 mod loading;
 mod locales;
@@ -51,6 +52,7 @@ pub fn gather(project: &Project, map: &Map, change: &Change, drift: &Drift, requ
     for assumed in &request.assumed {
         walk.assume(assumed)?;
     }
+    walk.close_gaps();
     walk.follow_drift(drift)?;
     walk.always_run()?;
     walk.add_unrecorded_neighbours(drift)?;
@@ -85,7 +87,6 @@ impl Walk<'_> {
             (how, note) = noted(How::WholeSuite, &*self.findings.reason(*step));
         }
         if how == How::Unresolved {
-            self.findings.gaps.retain(|gap| gap.path != path);
             self.findings.gaps.push(Gap {
                 path: path.to_owned(),
                 symbol: None,

@@ -6,7 +6,7 @@ use impact_map_format::{Map, Outline, SymbolKind, Topic};
 
 use super::{Reach, Resolution, Trail, View, Walk, noted};
 use crate::change::{ChangedFile, Version, as_text};
-use crate::selection::{Edit, Gap, How, SymbolReport};
+use crate::selection::{Edit, How, SymbolReport};
 use crate::symbols::diff::{self, Difference};
 use crate::symbols::lines::{self, Hunk};
 use crate::symbols::{self, Tree, cases};
@@ -169,21 +169,10 @@ impl<'a> Walk<'a> {
             self.drain()?;
             loads_differently |=
                 changed.head && !matches!(kind, SymbolKind::Method | SymbolKind::SingletonMethod) && !now.is_test();
-            self.note_symbol(&changed, name, self.hits == before);
+            self.note_gap(latest, changed.edit, self.hits > before);
+            self.findings.symbols.push(SymbolReport { name, path: latest.0.path.to_owned(), change: changed.edit });
         }
         Ok(loads_differently)
-    }
-
-    fn note_symbol(&mut self, changed: &Changed<'_, '_>, name: String, found_nothing: bool) {
-        let (view, index) = (changed.view, changed.index);
-        let is_detail = changed.edit != Edit::Modified
-            && view.symbol(view.parent(index)).kind == SymbolKind::Block
-            && view.counterpart(view.parent(index)).is_none();
-        if found_nothing && changed.edit != Edit::Removed && !view.is_test() && !is_detail {
-            let reason = "no test exercises it".to_owned();
-            self.findings.gaps.push(Gap { path: view.path.to_owned(), symbol: Some(name.clone()), reason });
-        }
-        self.findings.symbols.push(SymbolReport { name, path: view.path.to_owned(), change: changed.edit });
     }
 
     /// A `module Shop` that comes or goes with its file, while other files still define `Shop`.

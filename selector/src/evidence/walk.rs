@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use impact_map_format::{CaseId, FileId, Map, Node, NodeSet, ScopeId, ScopeKind, SymbolId, Topic, cases_of, others_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::gaps::NewCode;
 use super::{Evidence, Findings, Pick, Resolution, StepId, View};
 use crate::change::Change;
 use crate::selection::How;
@@ -54,6 +55,7 @@ pub struct Walk<'a> {
     pub touched: FxHashSet<String>,
     /// The files whose loading has been followed up already.
     pub seen_files: FxHashSet<(String, &'static str)>,
+    pub new_code: NewCode,
     waiting: VecDeque<Visit>,
     /// Each visited node, with the start of the chain that got there first.
     visited: FxHashMap<(Node, Reach), StepId>,
@@ -72,6 +74,7 @@ impl<'a> Walk<'a> {
             selected: NodeSet::new(),
             touched: FxHashSet::default(),
             seen_files: FxHashSet::default(),
+            new_code: NewCode::default(),
             waiting: VecDeque::new(),
             visited: FxHashMap::default(),
             views: FxHashMap::default(),

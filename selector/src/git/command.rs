@@ -102,7 +102,7 @@ pub fn between(top: &Path, base: Option<&ObjectId>, head: &ObjectId, paths: &[St
 pub fn in_working_tree(top: &Path, base: Option<&ObjectId>, paths: &[String]) -> Result<Differences> {
     let base = or_empty_tree(top, base)?;
     let (tracked, untracked) = rayon::join(
-        || run_on(top, &[&["diff-index", "--ignore-submodules=dirty"], &RAW[..], &[&base]].concat(), paths),
+        || run_on(top, &[&["diff-index", "-r", "--ignore-submodules=dirty"], &RAW[..], &[&base]].concat(), paths),
         || run_on(top, &["ls-files", "-z", "--others", "--exclude-standard"], paths),
     );
     let mut differences = parse_raw(&tracked?)?;

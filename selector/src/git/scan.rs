@@ -253,8 +253,10 @@ fn on_disk(
     } else {
         staged.is_some_and(|entry| entry.is_executable)
     };
-    if found.len() > crate::change::LARGEST_TEXT as u64 && staged.is_none() {
-        // An untracked dump is not worth reading on every call; its size and age stand for it.
+    // Git sets a size of 0 where it does not know.
+    let has_other_size = |known: &gix::index::Entry| ![0, found.len() as u32].contains(&known.stat.size);
+    if found.len() > crate::change::LARGEST_TEXT as u64 && index.entry_by_path(path.into()).is_none_or(has_other_size) {
+        // A dump that is surely new or changed is not worth reading on every call; its size and age stand for it.
         let id = hash(format!("{} {:?}", found.len(), found.modified().ok()).as_bytes())?;
         return Some(Some(Entry { id, kind: EntryKind::File, is_executable }));
     }

@@ -86,19 +86,27 @@ impl PartBuilder {
 
     /// `target` is assigned to or, if not `is_assigned`, mutated.
     fn note_write(&mut self, target: Option<Node<'_>>, is_assigned: bool, source: &[u8]) {
-        let Some(target) = target else { return };
-        let own = text(target, source);
+        // A list, not recursion: the target may be nested to any depth.
+        let mut waiting = Vec::from_iter(target.map(|target| (target, is_assigned)));
+        while let Some((target, is_assigned)) = waiting.pop() {
+            if target.kind() == "left_assignment_list" {
+                waiting.extend(target.named_children(&mut target.walk()).map(|item| (item, true)));
+            } else {
+                waiting.extend(self.note_one_write(target, is_assigned, source).map(|inner| (inner, false)));
+            }
+        }
+    }
+
+    /// Gives the expression that the write really mutates, if that is a part of `target`.
+    fn note_one_write<'tree>(&mut self, target: Node<'tree>, is_assigned: bool, source: &[u8]) -> Option<Node<'tree>> {
         match target.kind() {
             "instance_variable" | "class_variable" | "global_variable" | "constant" | "scope_resolution" => {
-                self.refs.add(reference::WRITES, own);
+                self.refs.add(reference::WRITES, text(target, source));
             }
             // A bare name that is mutated is often a reader of the variable of that name.
-            "identifier" if !is_assigned => self.refs.add(reference::WRITES, &format!("@{own}")),
-            "element_reference" => self.note_write(target.child_by_field_name("object"), false, source),
-            "parenthesized_statements" => self.note_write(target.named_child(0), false, source),
-            "left_assignment_list" => {
-                target.named_children(&mut target.walk()).for_each(|item| self.note_write(Some(item), true, source));
-            }
+            "identifier" if !is_assigned => self.refs.add(reference::WRITES, &format!("@{}", text(target, source))),
+            "element_reference" => return target.child_by_field_name("object"),
+            "parenthesized_statements" => return target.named_child(0),
             "call" => {
                 let (receiver, method) = (field_text(target, "receiver", source), field_text(target, "method", source));
                 if is_assigned {
@@ -109,11 +117,12 @@ impl PartBuilder {
                     _ if reference::is_constant(receiver) => {
                         self.refs.add(reference::WRITES, &format!("{receiver}.{method}"))
                     }
-                    _ => self.note_write(target.child_by_field_name("receiver"), false, source),
+                    _ => return target.child_by_field_name("receiver"),
                 }
             }
             _ => {}
         }
+        None
     }
 }
 

@@ -1,0 +1,29 @@
+//! The paths that no recording covers. The recorder skips them, so the selector must know them too.
+
+/// Whether a path lies in a gem that Bundler or RubyGems installed inside the project.
+pub fn is_in_installed_gem(path: &str) -> bool {
+    let parts: Vec<&str> = path.split('/').collect();
+    let is_gem_home = |parts: &[&str]| {
+        parts[0] == "ruby"
+            && parts[1].starts_with(|first: char| first.is_ascii_digit())
+            && ["gems", "bundler", "extensions", "specifications", "bin"].contains(&parts[2])
+    };
+    parts.contains(&".bundle")
+        || parts.windows(2).any(|pair| pair == ["vendor", "bundle"])
+        || parts.windows(3).any(is_gem_home)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_in_installed_gem;
+
+    #[test]
+    fn knows_a_gem_home_from_folders_that_look_like_one() {
+        for path in ["vendor/bundle/a.rb", "deps/ruby/3.1.0/gems/tiny-1.0/lib/tiny.rb", "../.bundle/config"] {
+            assert!(is_in_installed_gem(path), "{path}");
+        }
+        for path in ["vendors/bundle/a.rb", "lib/ruby/2fa.rb", "spec/fixtures/ruby/3.1/sample.rb"] {
+            assert!(!is_in_installed_gem(path), "{path}");
+        }
+    }
+}
