@@ -259,6 +259,20 @@ fn a_test_that_fails_or_is_skipped_is_never_kept() {
 }
 
 #[test]
+fn a_test_that_a_run_found_flaky_is_never_kept() {
+    use impact_selector::local::{Trouble, store};
+    let project = recorded(&[("flaky", "assert Calc.new.rare && Calc.new.flaky"), ("steady", "assert Calc.new.rare")]);
+    assert_eq!(findings(&report(&project, &[])), ["steady subset high safe flaky"]);
+    let found = impact_selector::Project::find(project.cwd()).unwrap();
+    let note = |layer: &mut store::Layer| {
+        layer.notes.troubles.note(0, "test/calc_test.rb", "CalcTest#test_flaky", Trouble::Flaky)
+    };
+    store::update(&found, &found.open_map(None).unwrap(), note).unwrap();
+    let after = report(&project, &[]);
+    assert!(findings(&after).is_empty() && after["warnings"].to_string().contains("1 test that `impact run`"));
+}
+
+#[test]
 fn what_changed_since_the_recording_is_not_proposed() {
     let rare = "assert Calc.new.rare";
     let project = recorded(&[("a", ADD), ("b", &format!("{ADD} # b")), ("c", rare), ("d", rare)]);

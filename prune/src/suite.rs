@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 
 use impact_map_format::{Case, CaseId, FileEntry, FileId, FileRole, Framework, Map, NodeSet, Outcome, Topic, cases_of};
+use impact_selector::local::store::{self, Parts};
+use impact_selector::local::{Notes, Trouble};
 use impact_selector::symbols::Tree;
 use impact_selector::{Error, Project, Result, Selector, text};
 use rayon::prelude::*;
@@ -17,6 +19,7 @@ use crate::{Options, hash};
 const NOT_FOUND: &str = "no plain definition of it is in its file: it is shared, generated, or not understood";
 const OVERLAPPED: &str = "that ran on threads beside others, whose footprints mix; \
                           record with MT_CPU=1 and PARALLEL_WORKERS=1";
+const TROUBLED: &str = "that `impact run` has found flaky, or that did not pass there last time";
 
 pub(crate) struct Member<'a> {
     pub case: &'a Case,
@@ -42,6 +45,13 @@ pub struct Suite<'a> {
     pub(crate) warnings: Vec<String>,
 }
 
+fn troubled(notes: &Notes, map: &Map) -> NodeSet {
+    let flaky = (0..map.case_count() as u32).filter(|id| notes.troubles.of(CaseId(*id)) == Some(Trouble::Flaky));
+    let not_passed = notes.latest.iter().filter(|latest| latest.outcome != Outcome::Passed).map(|latest| latest.number);
+    let failing = notes.pending.values().flatten().filter(|it| it.has_failed).filter_map(|it| it.number);
+    flaky.chain(not_passed).chain(failing).collect()
+}
+
 impl<'a> Suite<'a> {
     pub fn read(selector: &'a Selector, mut options: Options) -> Result<Self> {
         let (project, map) = (&selector.project, &selector.map);
@@ -57,6 +67,8 @@ impl<'a> Suite<'a> {
         suite.members = suite.read_members()?;
         suite.warnings = suite.doubts()?;
         suite.distrust(&map.lookup(Topic::Overlapped, "")?, OVERLAPPED);
+        // Unlike `select`, this cannot go on without a damaged layer: it might keep a flaky test.
+        suite.distrust(&troubled(&store::read(project, map, Parts::Notes)?.notes, map), TROUBLED);
         Ok(suite)
     }
 
