@@ -137,6 +137,17 @@ pub fn append(out: &mut Vec<u8>, record: &Record) {
     out.extend(body);
 }
 
+/// Whether these bytes end with a whole `End` record. If so, nothing in them was torn by a kill.
+fn was_finished(bytes: &[u8]) -> bool {
+    // A tag, and a number of up to nine bytes.
+    (2..=10).filter_map(|length| bytes.get(bytes.len().checked_sub(length)?..)).any(|body| {
+        let Ok(end @ Record::End { .. }) = codec::decode(body) else { return false };
+        let mut framed = Vec::new();
+        append(&mut framed, &end);
+        bytes.ends_with(&framed)
+    })
+}
+
 /// The records of a shard. A torn last record ends it quietly; any other damage is an error.
 pub fn records(bytes: &[u8]) -> Result<impl Iterator<Item = Result<Record>> + '_> {
     let mut rest = match bytes.strip_prefix(MAGIC).map(<[u8]>::split_first_chunk) {
@@ -154,7 +165,9 @@ pub fn records(bytes: &[u8]) -> Result<impl Iterator<Item = Result<Record>> + '_
         if length > RECORD_LIMIT {
             return Some(Err(Error::Damaged("a record claims an impossible size")));
         }
-        let (body, after_body) = after_checksum.split_at_checked(length)?;
+        let Some((body, after_body)) = after_checksum.split_at_checked(length) else {
+            return was_finished(after_checksum).then_some(Err(Error::Damaged("a record runs past the end")));
+        };
         if crc32fast::hash(body) != u32::from_le_bytes(*checksum) {
             return Some(Err(Error::Damaged("a checksum does not match")));
         }

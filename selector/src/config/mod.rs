@@ -1,19 +1,25 @@
 //! `impact.toml`. Every setting is optional; `docs/settings.md` lists them.
 
+mod globs;
 pub mod jev;
 pub mod remote;
 pub mod run;
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
-use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
+
+pub use globs::{Globs, glob};
 
 use crate::weights::Weights;
 use crate::{Error, Result};
 
 pub const FILE_NAME: &str = "impact.toml";
 const LARGEST_FILE: usize = 1 << 20;
+/// In characters. The parser's message may quote a value of any length.
+const LONGEST_MESSAGE: usize = 400;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -62,41 +68,12 @@ impl Command {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(try_from = "Vec<String>")]
-pub struct Globs(Vec<GlobMatcher>);
-
-/// `*` stays within a folder, as in a shell. A glob that names a folder covers what is in it.
-pub fn glob(pattern: &str) -> std::result::Result<GlobMatcher, globset::Error> {
-    Ok(GlobBuilder::new(pattern).literal_separator(true).empty_alternates(true).build()?.compile_matcher())
-}
-
-impl TryFrom<Vec<String>> for Globs {
-    type Error = globset::Error;
-
-    fn try_from(patterns: Vec<String>) -> std::result::Result<Self, Self::Error> {
-        let tidy = |pattern: &String| glob(pattern.trim_start_matches("./").trim_matches('/'));
-        patterns.iter().map(tidy).collect::<std::result::Result<_, _>>().map(Self)
-    }
-}
-
-impl Globs {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn matches(&self, path: &str) -> bool {
-        self.0
-            .iter()
-            .any(|glob| Path::new(path).ancestors().any(|path| !path.as_os_str().is_empty() && glob.is_match(path)))
-    }
-}
-
 impl Config {
     pub fn load(root: &Path) -> Result<Self> {
         let path = root.join(FILE_NAME);
-        match std::fs::read(&path) {
-            Ok(bytes) => Self::parse(&bytes),
+        let mut bytes = Vec::new();
+        match File::open(&path).and_then(|file| file.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes)) {
+            Ok(_) => Self::parse(&bytes),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Self::default()),
             Err(error) => Err(Error::io("read", &path)(error)),
         }
@@ -122,9 +99,19 @@ impl Config {
         toml::from_str(text).map_err(|error| {
             let line = line_at(error.span().map_or(0, |span| span.start), &bytes);
             Error::usage(
-                format!("{FILE_NAME}, line {line}: {}", error.message().replace("a sequence", "a list")),
+                format!("{FILE_NAME}, line {line}: {}", shortened(&error.message().replace("a sequence", "a list"))),
                 "correct that line; docs/settings.md lists every setting",
             )
         })
     }
+}
+
+/// Keeps the start, which says what is wrong, and the end, which says what was expected.
+fn shortened(message: &str) -> String {
+    let letters: Vec<char> = message.chars().collect();
+    if letters.len() <= LONGEST_MESSAGE {
+        return message.to_owned();
+    }
+    let (start, end) = (&letters[..LONGEST_MESSAGE / 4], &letters[letters.len() - LONGEST_MESSAGE * 3 / 4..]);
+    format!("{}...{}", String::from_iter(start), String::from_iter(end))
 }
