@@ -2,7 +2,7 @@
 //! the test files that began to fail.
 
 mod gh;
-mod logs;
+pub mod logs;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
