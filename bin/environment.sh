@@ -5,8 +5,11 @@ target=${CARGO_TARGET_DIR:-$root/target}
 [[ $target == /* ]] || target=$PWD/$target
 export CARGO_TARGET_DIR=$target
 
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/impact
 newest_version=4.0
-newest_prefix=${XDG_CACHE_HOME:-$HOME/.cache}/impact/ruby-$newest_version
+newest_prefix=$cache/ruby-$newest_version
+# The servers and linters that tests start.
+tools_prefix=$cache/tools
 
 step() { printf '\n==> %s\n' "$*" >&2; }
 

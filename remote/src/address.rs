@@ -65,10 +65,20 @@ impl Address {
 
 /// Drops the user, password and query of an address.
 pub fn shown(address: &str) -> String {
-    let Some((scheme, rest)) = address.split_once("://") else { return address.to_owned() };
-    // A password may hold a slash or a question mark that its owner did not escape.
-    let rest = rest.rsplit_once('@').map_or(rest, |(_, after)| after);
-    format!("{scheme}://{}", rest.split(['?', '#']).next().unwrap_or_default())
+    let Some((scheme, rest)) = address.split_once("://") else {
+        return match address.rsplit_once('@') {
+            Some((login, place)) if login.contains(':') => place.to_owned(),
+            _ => address.to_owned(),
+        };
+    };
+    match rest.rsplit_once('@') {
+        // Either a password holds a question mark or a query holds an at sign, so neither side is safe.
+        Some((before, _)) if before.contains(['?', '#']) => format!("{scheme}://..."),
+        found => {
+            let place = found.map_or(rest, |(_, after)| after);
+            format!("{scheme}://{}", place.split(['?', '#']).next().unwrap_or_default())
+        }
+    }
 }
 
 /// The same for every address in another program's message.
@@ -87,6 +97,9 @@ mod tests {
     #[test]
     fn credentials_are_not_shown() {
         assert_eq!(shown("https://me:se/c@ret@example.invalid/maps?sig=secret"), "https://example.invalid/maps");
+        assert_eq!(shown("https://example.invalid/maps?sig=se@cret"), "https://...");
+        assert_eq!(shown("me:secret@example.invalid/maps"), "example.invalid/maps");
+        assert_eq!(shown("git@example.invalid:shop.git"), "git@example.invalid:shop.git");
         assert_eq!(
             redact("fatal: 'https://me:secret@example.invalid/a.git' not found\n"),
             "fatal: 'https://example.invalid/a.git' not found\n"

@@ -5,6 +5,7 @@
 //! here knows how tests are selected, and whatever a remote sends is untrusted.
 
 mod address;
+mod completeness;
 pub mod merge;
 mod name;
 mod nearest;
@@ -13,7 +14,7 @@ mod remote;
 mod store;
 
 pub use name::Name;
-pub use remote::{Pull, Pulled, Pushed, Remote, Retention};
+pub use remote::{Pull, Pulled, Push, Pushed, Remote, Retention};
 
 /// Is told at once of anything that the user should know, also when an error follows.
 pub type Warn<'a> = &'a dyn Fn(String);

@@ -12,6 +12,8 @@ use impact_selector::{Error, Project, Result, conventions, index, project, text}
 use crate::Warn;
 use crate::name::digest;
 
+const DEEPEST_FOLDER: usize = 4;
+
 struct Input {
     path: PathBuf,
     data: MapData,
@@ -46,23 +48,26 @@ pub fn merge(
     for (position, input) in inputs.iter().enumerate() {
         inputs[..position].iter().try_for_each(|earlier| check_alike(earlier, input))?;
     }
-    index::merge(&inputs.into_iter().map(|input| input.data).collect::<Vec<_>>())
+    let mut maps: Vec<MapData> = inputs.into_iter().map(|input| input.data).collect();
+    unmark_files_without_tests(&mut maps);
+    index::merge(&maps)
 }
 
-/// Puts the maps in the place of a folder that holds no shards.
+/// A node takes a file that it did not load for a test by its name. The node that loaded it knows better.
+fn unmark_files_without_tests(maps: &mut [MapData]) {
+    let entries = maps.iter().flat_map(|map| &map.files).map(|file| &file.entry);
+    let loaded = entries.filter(|entry| entry.role != FileRole::NotRun && !entry.is_test);
+    let paths: BTreeSet<String> = loaded.map(|entry| entry.path.clone()).collect();
+    for entry in maps.iter_mut().flat_map(|map| &mut map.files).map(|file| &mut file.entry) {
+        entry.is_test &= !(entry.cases.is_empty() && paths.contains(&entry.path));
+    }
+}
+
+/// Puts its maps and folders of shards in the place of any other folder.
 fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut expanded = Vec::new();
     for path in paths {
-        if !path.is_dir() {
-            expanded.push(path.clone());
-            continue;
-        }
-        let entries: BTreeSet<PathBuf> =
-            path.read_dir().map_err(Error::io("read", path))?.flatten().map(|entry| entry.path()).collect();
-        let ending_in = |ending: &str| -> Vec<PathBuf> {
-            entries.iter().filter(|entry| entry.extension().is_some_and(|it| it == ending)).cloned().collect()
-        };
-        let found = if ending_in(shard::EXTENSION).is_empty() { ending_in("bin") } else { vec![path.clone()] };
+        let found = if path.is_dir() { search(path, DEEPEST_FOLDER)? } else { vec![path.clone()] };
         if found.is_empty() {
             return Err(Error::unable(
                 format!("{} holds no shards and no maps (*.bin)", path.display()),
@@ -72,6 +77,25 @@ fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         expanded.extend(found);
     }
     Ok(expanded)
+}
+
+/// CI systems unpack each node's artifact into a folder of its own.
+fn search(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
+    let entries: BTreeSet<PathBuf> =
+        folder.read_dir().map_err(Error::io("read", folder))?.flatten().map(|entry| entry.path()).collect();
+    let ends_in = |path: &Path, ending: &str| path.extension().is_some_and(|it| it == ending);
+    if entries.iter().any(|entry| ends_in(entry, shard::EXTENSION) || ends_in(entry, "untraced")) {
+        return Ok(vec![folder.to_owned()]);
+    }
+    let mut found = Vec::new();
+    for entry in entries {
+        if !entry.is_dir() {
+            found.extend(ends_in(&entry, "bin").then_some(entry));
+        } else if depth > 0 {
+            found.extend(search(&entry, depth - 1)?);
+        }
+    }
+    Ok(found)
 }
 
 fn from_map(path: &Path) -> Result<MapData> {
@@ -88,7 +112,7 @@ fn from_shards(project: &Project, folder: &Path, warn: Warn<'_>) -> Result<MapDa
     let progress = record::progress_bar();
     let recording = record::read_shards(folder, &progress, &mut |warning| warn(warning))?;
     let started = Duration::from_micros(recording.started_at.unwrap_or_default());
-    let before = before_recording(project, UNIX_EPOCH + started)?;
+    let before = before_recording(project, started)?;
     let traced = std::env::var("IMPACT_SOURCES").unwrap_or_default();
     let sources: BTreeSet<&str> = traced.split(':').filter(|folder| !folder.is_empty()).collect();
     let sources = sources.into_iter().map(str::to_owned).collect();
@@ -100,16 +124,22 @@ fn from_shards(project: &Project, folder: &Path, warn: Warn<'_>) -> Result<MapDa
             "merge shards in the checkout that was recorded, and set IMPACT_ROOT to the app's folder when recording",
         ));
     }
+    if let Some(file) = data.files.iter().find(|file| file.entry.blob.is_none()) {
+        warn(format!("{} was saved after the tests started; it counts as changed", file.entry.path));
+    }
     data.info.recorded_at = started.as_secs();
     Ok(data)
 }
 
-/// Shards do not say what the files held. A fresh checkout makes every file new, so only
-/// uncommitted ones that were saved since the tests started are taken to have changed under them.
-fn before_recording(project: &Project, started: SystemTime) -> Result<Before> {
-    let repo = &project.repo;
+/// Shards do not say what the files held. A fresh checkout makes every file new, so only those that
+/// were saved since the tests started, and differ from the last commit before then, changed under them.
+fn before_recording(project: &Project, since_1970: Duration) -> Result<Before> {
+    let (repo, started) = (&project.repo, UNIX_EPOCH + since_1970);
+    let earlier =
+        repo.git(&["rev-list", "-1", "--first-parent", &format!("--min-age={}", since_1970.as_secs()), "HEAD", "--"]);
+    let base = earlier.ok().and_then(|id| repo.commit(String::from_utf8_lossy(&id).trim()).ok());
     let mut files = repo.files(None)?;
-    for path in repo.in_working_tree(repo.head()?.as_ref(), Extent::Project)?.keys() {
+    for path in repo.in_working_tree(base.or(repo.head()?).as_ref(), Extent::Project)?.keys() {
         if repo.absolute(path).symlink_metadata().and_then(|it| it.modified()).is_ok_and(|saved| saved > started) {
             files.remove(path);
         }

@@ -6,15 +6,16 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use impact_map_format::Map;
 use impact_selector::project::{open_map, write_atomically};
-use impact_selector::{Error, Project, Result, text};
+use impact_selector::{Error, Project, Result};
 
 use crate::address::{self, Address};
 use crate::name::{self, digest};
 use crate::nearest::{self, History, latest_of};
 use crate::store::{self, Store, Transfers};
-use crate::{Name, Warn, parcel};
+use crate::{Name, Warn, completeness, parcel};
 
 const MILLISECONDS_A_DAY: u64 = 86_400_000;
+const MOST_VANISHED: usize = 3;
 
 pub struct Remote<'a> {
     /// Its address, without credentials.
@@ -29,6 +30,13 @@ pub struct Remote<'a> {
 pub struct Retention {
     pub count: Option<NonZeroUsize>,
     pub days: Option<u32>,
+}
+
+pub struct Push<'a> {
+    pub from: &'a Path,
+    pub retention: Retention,
+    /// Publish a map that leaves out many test files.
+    pub force: bool,
 }
 
 pub struct Pushed {
@@ -68,8 +76,12 @@ impl<'a> Remote<'a> {
         let base = if given.is_some() { &project.folder } else { &project.root };
         let text = given.as_deref().or(settings.url.as_deref()).unwrap_or("origin");
         let transfers = Transfers::new(settings, warn);
-        let store = store::open(Address::parse(text, base, project)?, project, transfers)?;
-        Ok(Self { shown: address::shown(text), project, store, transfers })
+        let address = Address::parse(text, base, project)?;
+        let shown = match address {
+            Address::Folder(_) => format!("the folder {text}"),
+            _ => address::shown(text),
+        };
+        Ok(Self { shown, project, store: store::open(address, project, transfers)?, transfers })
     }
 
     /// Every map, the last push first.
@@ -84,10 +96,10 @@ impl<'a> Remote<'a> {
         Ok(names)
     }
 
-    pub fn push(&self, path: &Path, retention: Retention) -> Result<Pushed> {
-        let map = open_map(path)?;
-        let unusable = |error| Error::map(format_args!("the map {}", path.display()), error);
-        let (data, commit) = (map.to_data().map_err(unusable)?, self.check_publishable(&map)?);
+    pub fn push(&self, push: &Push<'_>) -> Result<Pushed> {
+        let map = open_map(push.from)?;
+        let unusable = |error| Error::map(format_args!("the map {}", push.from.display()), error);
+        let (data, commit) = (map.to_data().map_err(unusable)?, self.check_publishable(&map, push.force)?);
         let mut names = self.list_for(std::slice::from_ref(&commit))?;
         let (latest, digest) = (latest_of(&names, &commit).cloned(), digest(map.bytes()));
         // Pushing again is the cure for a damaged copy, so the name alone does not settle it.
@@ -105,7 +117,7 @@ impl<'a> Remote<'a> {
                 (name, Some(packed.len()))
             }
         };
-        let mut doomed = expired(&names, retention, milliseconds_now());
+        let mut doomed = expired(&names, push.retention, milliseconds_now());
         doomed.retain(|other| *other != name);
         let expired = self.remove(&doomed).unwrap_or_else(|error| {
             (self.transfers.warn)(format!("the map is pushed, but older ones were not removed: {error}"));
@@ -119,23 +131,17 @@ impl<'a> Remote<'a> {
     }
 
     /// Gives the map's commit.
-    fn check_publishable(&self, map: &Map) -> Result<String> {
-        let (info, warn) = (map.info(), self.transfers.warn);
-        if !info.partial.is_empty() {
-            return Err(Error::unable(
-                format!("a partial map is not pushed: {}", info.partial.join("; ")),
-                "record again, and let the suite run to its end on every node",
-            ));
+    fn check_publishable(&self, map: &Map, force: bool) -> Result<String> {
+        completeness::check_finished(map)?;
+        if !force {
+            completeness::check_whole(map)?;
         }
+        let (info, warn) = (map.info(), self.transfers.warn);
         let commit = info.commit.clone().filter(|commit| name::is_object_id(commit)).ok_or_else(|| {
             Error::unable("the map was recorded at no commit, and maps are kept by commit", "commit, and record again")
         })?;
         if info.tree.is_none() {
             warn("the map was recorded with uncommitted changes, which others will see as drift".into());
-        }
-        if info.unrecorded_test_files > 0 {
-            let count = text::count(info.unrecorded_test_files as usize, "test file");
-            warn(format!("the map leaves out {count}; if other nodes ran them, push the result of `impact map merge`"));
         }
         Ok(commit)
     }
@@ -158,26 +164,17 @@ impl<'a> Remote<'a> {
         let mut gone = Vec::new();
         let (name, packed) = loop {
             let name = self.choose(pull.commit, &history, &gone)?;
-            if local.as_ref().is_some_and(|map| digest(map.bytes()) == name.digest) {
-                return Ok(Pulled::Current(name));
+            if let Some(settled) = local.as_ref().and_then(|own| without_transfer(own, &name, pull, &history)) {
+                return Ok(settled);
             }
             match self.transfers.persist(|| self.store.get(&name))? {
                 Some(packed) => break (name, packed),
                 // Another job may have replaced or expired it since the listing.
-                None if gone.len() < 3 => gone.push(name),
+                None if gone.len() < MOST_VANISHED => gone.push(name),
                 None => return Err(self.lacks("the maps that it lists")),
             }
         };
         let map = self.verified(&name, &packed)?;
-        let distance = |commit: &str| history.distance(commit).unwrap_or(usize::MAX);
-        let is_as_full = |own: &Map| own.info().partial.is_empty() && own.info().test_files >= map.info().test_files;
-        let kept = local
-            .filter(|own| !pull.force && pull.commit.is_none() && is_as_full(own) && own.verify().is_ok())
-            .and_then(|own| own.info().commit.clone())
-            .filter(|commit| distance(commit) < distance(&name.commit));
-        if let Some(commit) = kept {
-            return Ok(Pulled::KeptNearer(commit));
-        }
         if pull.commit.is_none() && history.distance(&name.commit).is_none() {
             (self.transfers.warn)(format!(
                 "no map is of a commit in the history here, so {} is the nearest by date; select with `--since-map`",
@@ -231,6 +228,18 @@ impl<'a> Remote<'a> {
         }
         Ok(map)
     }
+}
+
+/// How a pull ends if the map here is the one on offer, or a sound and complete one of a nearer commit.
+fn without_transfer(own: &Map, offered: &Name, pull: &Pull<'_>, history: &History) -> Option<Pulled> {
+    if digest(own.bytes()) == offered.digest {
+        return Some(Pulled::Current(offered.clone()));
+    }
+    let commit = own.info().commit.as_ref().filter(|_| !pull.force && pull.commit.is_none())?;
+    let is_nearer = history.distance(commit)? < history.distance(&offered.commit).unwrap_or(usize::MAX);
+    let is_fit =
+        || own.verify().is_ok() && completeness::check_finished(own).and(completeness::check_whole(own)).is_ok();
+    (is_nearer && is_fit()).then(|| Pulled::KeptNearer(commit.clone()))
 }
 
 /// The maps that a later push has replaced, and those beyond the retention.

@@ -15,8 +15,8 @@ module Benches
     def command(edit) = @files ? [*@command, "--files", edit.path] : @command
 
     # The JSON document for an edit that is in place.
-    def selection(edit)
-      output, errors, status = Open3.capture3(*command(edit), "--format", "json", chdir: @project)
+    def selection(edit, *options)
+      output, errors, status = Open3.capture3(*command(edit), *options, "--format", "json", chdir: @project)
       raise Error, "impact select failed for #{edit}:\n#{errors}" unless status.success?
 
       JSON.parse(output)

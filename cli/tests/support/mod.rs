@@ -8,6 +8,7 @@
 
 pub mod answers;
 pub mod samples;
+pub mod tools;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};

@@ -50,7 +50,12 @@ pub fn unpack(parcel: &[u8]) -> Result<Map> {
         .read_to_end(&mut columns)
         .map_err(|_| Error::Damaged("it does not decompress"))?;
     let map = Map::from_bytes(columns::read(&columns)?.to_bytes()?)?;
-    check_test_paths(&map.to_data()?)?;
+    let data = map.to_data()?;
+    // Verifying works these out afresh, and among them are paths that `select` reads.
+    if data.info != *map.info() {
+        return Err(Error::Damaged("its summary names paths or counts that its files do not have"));
+    }
+    check_test_paths(&data)?;
     Ok(map)
 }
 
@@ -113,6 +118,9 @@ mod tests {
             let error = unpack(&sealed(&columns::write(&sample(path)))).err().expect(path);
             assert!(error.to_string().contains("path"), "{path}: {error}");
         }
+        let mut data = sample("test/a_test.rb");
+        data.info.watched.push("../elsewhere.rb".into());
+        assert!(unpack(&sealed(&columns::write(&data))).is_err());
     }
 
     #[test]

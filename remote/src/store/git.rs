@@ -21,8 +21,14 @@ use crate::name::is_object_id;
 
 const FILE: &str = "map";
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
-const SETTINGS: [&str; 4] =
-    ["gc.auto=0", "maintenance.auto=false", "fetch.writeCommitGraph=false", "fetch.unpackLimit=1"];
+const SETTINGS: [&str; 5] = [
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "fetch.writeCommitGraph=false",
+    "fetch.unpackLimit=1",
+    // A map shares no history with the project, so there is nothing to compare.
+    "fetch.negotiationAlgorithm=noop",
+];
 const IDENTITY: [(&str, &str); 4] = [
     ("GIT_AUTHOR_NAME", "impact"),
     ("GIT_AUTHOR_EMAIL", "impact@example.invalid"),
@@ -31,8 +37,16 @@ const IDENTITY: [(&str, &str); 4] = [
 ];
 const PUSH: [&str; 6] =
     ["push", "--progress", "--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no"];
-const FETCH: [&str; 7] =
-    ["fetch", "--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
+const FETCH: [&str; 8] = [
+    "fetch",
+    "--progress",
+    "--no-tags",
+    "--no-prune",
+    "--no-filter",
+    "--no-write-fetch-head",
+    "--no-recurse-submodules",
+    "--refmap=",
+];
 /// What git says when another try would end the same way.
 const LASTING: [&str; 7] = [
     "Authentication failed",

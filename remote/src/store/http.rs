@@ -79,6 +79,10 @@ impl<'a> Http<'a> {
                 Some(target) => url = target,
                 None if answer.status.is_success() => return Ok(Some(answer.body)),
                 None if answer.status == StatusCode::NOT_FOUND && method != Method::PUT => return Ok(None),
+                // A server that cannot delete still gets its space back.
+                None if method == Method::DELETE && matches!(answer.status.as_u16(), 403 | 405 | 501) => {
+                    return self.request(&Method::PUT, file, b"");
+                }
                 None => {
                     let hint = "set IMPACT_REMOTE_TOKEN to a token that the server accepts";
                     return Err(web::refusal(method, &url, answer.status, "", hint));

@@ -3,6 +3,7 @@
 mod folder;
 mod git;
 mod http;
+mod proxy;
 mod s3;
 mod signature;
 mod transfers;

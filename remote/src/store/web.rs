@@ -4,12 +4,13 @@
 use std::io::Read;
 
 use impact_selector::{Error, Result};
-use ureq::http::{Method, Request, StatusCode, Uri};
+use ureq::http::request::Builder;
+use ureq::http::{Method, Request, Response, StatusCode, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
-use ureq::{Agent, SendBody};
+use ureq::{Agent, AsSendBody, Body, SendBody};
 
 use super::transfers::progress;
-use super::{Attempt, Failure, Transfers, variable};
+use super::{Attempt, Failure, Transfers, proxy, variable};
 use crate::address::{redact, shown};
 
 const LARGEST_COMPLAINT: u64 = 4096;
@@ -37,9 +38,11 @@ fn root_certificates(variables: &[&str]) -> Result<RootCerts> {
     let Some(path) = variables.iter().find_map(|name| variable(name)) else { return Ok(RootCerts::WebPki) };
     let pem = std::fs::read(&path).map_err(Error::io("read the certificates in", path.as_ref()))?;
     let certificate = |item| if let Ok(PemItem::Certificate(certificate)) = item { Some(certificate) } else { None };
-    Ok(RootCerts::new_with_certs(
-        &parse_pem(&pem).take_while(|item| item.is_ok()).filter_map(certificate).collect::<Vec<_>>(),
-    ))
+    let found: Vec<_> = parse_pem(&pem).take_while(|item| item.is_ok()).filter_map(certificate).collect();
+    if found.is_empty() {
+        return Err(Error::usage(format!("{path} holds no certificate"), "name a file of certificates in PEM form"));
+    }
+    Ok(RootCerts::new_with_certs(&found))
 }
 
 impl<'a> Web<'a> {
@@ -58,28 +61,32 @@ impl<'a> Web<'a> {
         Ok(Self { agent: config.build().into(), transfers })
     }
 
+    fn run(&self, url: &Uri, request: Builder, body: impl AsSendBody) -> Attempt<Response<Body>> {
+        let malformed = |_| Error::usage("a credential holds a character that HTTP forbids", "set its variable again");
+        let request = self.agent.configure_request(request.body(body).map_err(malformed)?);
+        self.agent.run(request.proxy(proxy::for_url(url)?).build()).map_err(|error| broken(url, error))
+    }
+
     /// Follows no redirect.
     pub fn send(&self, method: &Method, url: &Uri, headers: &[(&str, String)], body: &[u8]) -> Attempt<Answer> {
-        let broken = |error| broken(url, error);
         let request = Request::builder().method(method).uri(url);
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
-        let malformed = |_| Error::usage("a credential holds a character that HTTP forbids", "set its variable again");
-        let sent = if method == Method::PUT {
+        let response = if method == Method::PUT {
             let mut reader = progress("Uploading", Some(body.len() as u64)).wrap_read(body);
             let request =
                 request.header("content-length", body.len()).header("content-type", "application/octet-stream");
-            self.agent.run(request.body(SendBody::from_reader(&mut reader)).map_err(malformed)?)
+            self.run(url, request, SendBody::from_reader(&mut reader))?
         } else {
-            self.agent.run(request.body(()).map_err(malformed)?)
+            self.run(url, request, ())?
         };
-        let (head, content) = sent.map_err(broken)?.into_parts();
+        let (head, content) = response.into_parts();
         let location = head.headers.get("location").and_then(|value| value.to_str().ok()).map(str::to_owned);
         let mut answer = Answer { status: head.status, location, body: Vec::new() };
         if head.status.is_success() {
             self.transfers.check_size(content.content_length().unwrap_or(0))?;
             let reader = progress("Downloading", content.content_length()).wrap_read(content.into_reader());
             let read = reader.take(self.transfers.most_bytes + 1).read_to_end(&mut answer.body);
-            self.transfers.check_size(read.map_err(|error| broken(error.into()))? as u64)?;
+            self.transfers.check_size(read.map_err(|error| broken(url, error.into()))? as u64)?;
         } else {
             // The status is the news; the rest may be missing.
             let _ = content.into_reader().take(LARGEST_COMPLAINT).read_to_end(&mut answer.body);

@@ -71,7 +71,8 @@ pub fn git(project: Option<&Project>) -> Check {
 
 pub fn ruby() -> Check {
     let cure = "put CRuby 3.1 or later on PATH; selecting works without it";
-    match answer(Command::new("ruby").args(["--disable-gems", "-e", "print RUBY_ENGINE, ' ', RUBY_VERSION"])) {
+    let script = "print RUBY_ENGINE, ' ', RUBY_VERSION";
+    match answer(Command::new("ruby").args(["--disable-gems", "-e", script]).env_remove("RUBYOPT")) {
         Ok(ruby) if ruby.starts_with("ruby ") && version_in(&ruby) >= Some(OLDEST_RUBY) => Check::ok("ruby", ruby),
         Ok(ruby) => Check::problem("ruby", format!("{ruby} cannot be recorded"), cure),
         Err(why) => Check::problem("ruby", format!("cannot run ruby: {why}"), cure),

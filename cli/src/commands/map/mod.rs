@@ -12,12 +12,19 @@ use crate::exit::Exit;
 use crate::terminal;
 
 #[derive(Subcommand)]
+#[command(after_help = "Examples:
+  impact map info
+  impact map merge maps --expect 4 && impact map push    publish what four CI nodes recorded
+  impact map pull                                        fetch the map nearest to HEAD")]
 pub enum Command {
     /// Say what the map holds, and when it was recorded
+    #[command(after_help = "Examples:\n  impact map info\n  impact map info --map node-1.bin --format json")]
     Info(InfoArguments),
     /// Check every byte of the map
+    #[command(after_help = "Examples:\n  impact map verify\n  impact map verify --map node-1.bin")]
     Verify(MapOption),
     /// Print the whole map as JSON
+    #[command(after_help = "Examples:\n  impact map export > map.json")]
     Export(MapOption),
     /// Join the maps, or folders of shards, of several runs on one source tree
     Merge(merge::Arguments),
@@ -26,6 +33,7 @@ pub enum Command {
     /// Fetch the published map that is nearest to HEAD, and print its commit
     Pull(remote::PullArguments),
     /// List the commits that have a published map
+    #[command(after_help = "Examples:\n  impact map list\n  impact map list s3://ci-cache/impact")]
     List(remote::RemoteOption),
     /// Remove old published maps
     Expire(remote::ExpireArguments),

@@ -1,7 +1,7 @@
 use std::num::NonZeroUsize;
 
 use clap::Args;
-use impact_remote::{Pull, Pulled, Remote, Retention};
+use impact_remote::{Pull, Pulled, Push, Remote, Retention};
 use impact_selector::record::seconds_now;
 use impact_selector::text::{count, size};
 use impact_selector::{Error, Project, Result};
@@ -50,13 +50,17 @@ pub struct PushArguments {
     map: MapOption,
     #[command(flatten)]
     retention: RetentionOptions,
+    /// Publish the map even if it lacks over a tenth of the test files
+    #[arg(long)]
+    force: bool,
 }
 
 pub fn push(arguments: &PushArguments) -> Result<()> {
     let project = project()?;
     let remote = arguments.remote.open(&project)?;
     let path = project.existing_map_path(arguments.map.map.as_deref());
-    let pushed = remote.push(&path, arguments.retention.resolve(&project))?;
+    let retention = arguments.retention.resolve(&project);
+    let pushed = remote.push(&Push { from: &path, retention, force: arguments.force })?;
     let commit = pushed.name.short_commit();
     terminal::tell(&match pushed.bytes {
         Some(bytes) => format!("pushed the map of {commit} to {} ({})", remote.shown, size(bytes)),
@@ -89,11 +93,8 @@ pub fn pull(arguments: &PullArguments) -> Result<()> {
     let project = project()?;
     let remote = arguments.remote.open(&project)?;
     let to = project.map_path(arguments.map.map.as_deref());
-    let (news, commit) = match remote.pull(&Pull {
-        to: &to,
-        commit: arguments.commit.as_deref(),
-        force: arguments.force,
-    })? {
+    let pull = Pull { to: &to, commit: arguments.commit.as_deref(), force: arguments.force };
+    let (news, commit) = match remote.pull(&pull)? {
         Pulled::Replaced { name, bytes } => {
             (format!("pulled the map of {} from {} ({})", name.short_commit(), remote.shown, size(bytes)), name.commit)
         }
