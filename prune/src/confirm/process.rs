@@ -7,15 +7,18 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use impact_map_format::NodeSet;
+use impact_selector::record::carried;
 use impact_selector::record::launch::Recorder;
 use impact_selector::record::runner::{self, SuiteCommand};
-use impact_selector::{Error, Result, text};
+use impact_selector::{Error, Result, carry, text};
 
 use super::batches::Batch;
 use super::key;
 use crate::Suite;
 
 const ENTRY: &str = "impact_branches";
+const LIBRARY: &carried::Files =
+    carry!["impact_branches.rb", "impact_branches/adapters.rb", "impact_branches/meter.rb"];
 /// Beyond this many bytes of paths, the runner loads the whole suite and the tests are picked inside it.
 const LONGEST_ARGUMENTS: usize = 100_000;
 
@@ -47,7 +50,7 @@ impl Suite<'_> {
 
     pub(super) fn process(&self, batch: &Batch, given: &[String], plan: &Path, log: &File) -> Result<Command> {
         let mut process = self.command(&batch.tests, given)?.to_process();
-        let mut options = Recorder::find()?.option_to_load(ENTRY, &mut process)?;
+        let mut options = Recorder::find_or_unpack(LIBRARY, self.project)?.option_to_load(ENTRY, &mut process)?;
         options.extend([OsString::from(" "), std::env::var_os("RUBYOPT").unwrap_or_default()]);
         let output = || log.try_clone().map_err(Error::io("write", super::LOG.as_ref()));
         process

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::{Error, Project, Result};
+use super::carried;
+use crate::{Error, ErrorKind, Project, Result};
 
 const ENTRY: &str = "impact_recorder";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -51,12 +52,26 @@ impl Recorder {
                     "recording needs the recorder in the gem impact {VERSION}, which is not installed for this Ruby"
                 ),
                 format!(
-                    "run `gem install impact -v {VERSION}`, or add it to the Gemfile (docs/install.md); \
-                     in a checkout, run `cargo build --release`"
+                    "run `gem install impact-{VERSION}-PLATFORM.gem` with the file of a release, or give the Gemfile \
+                     a `git:` entry (docs/install.md); in a checkout, run `cargo build --release`"
                 ),
             )
         })?;
         Ok(Self { library, extension })
+    }
+
+    /// For a job that needs only these files. Without the gem they are unpacked, and cannot record.
+    pub fn find_or_unpack(files: &carried::Files, project: &Project) -> Result<Self> {
+        match Self::find() {
+            Err(error) if error.kind == ErrorKind::Unable => {
+                Ok(Self { library: carried::unpack(files, project)?, extension: None })
+            }
+            found => found,
+        }
+    }
+
+    pub fn can_record(&self) -> bool {
+        has_entry(&self.library)
     }
 
     /// The file that RUBYOPT loads.

@@ -1,5 +1,6 @@
 //! `impact record`: runs the suite under the recorder and turns its shards into the map.
 
+pub mod carried;
 pub mod launch;
 mod replace;
 pub mod runner;

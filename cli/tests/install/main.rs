@@ -1,0 +1,13 @@
+//! Installing the gem, checking an installation, and the documented workflows.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod doctor;
+mod gem;
+mod manners;
+mod workflows;
+
+fn in_checkout(path: &str) -> String {
+    format!("{}/../{path}", env!("CARGO_MANIFEST_DIR"))
+}

@@ -1,0 +1,26 @@
+//! Help, completions and colour.
+
+use crate::support::Project;
+
+#[test]
+fn bash_completes_commands_and_options() {
+    let project = Project::without_git();
+    let complete = "eval \"$(impact completions bash)\"; set +e
+        COMP_WORDS=(impact map pu) COMP_CWORD=2; _impact impact pu map; echo \"${COMPREPLY[*]}\"
+        COMP_WORDS=(impact select --spl) COMP_CWORD=2; _impact impact --spl select; echo \"${COMPREPLY[*]}\"";
+    assert_eq!(project.shell(complete).success().stdout, "push pull\n--split\n");
+    for shell in ["zsh", "fish"] {
+        project.impact(&["completions", shell]).success().prints("since-map");
+    }
+    project.impact(&["completions", "dos"]).exits(2).says("bash");
+}
+
+#[test]
+fn a_terminal_gets_colour_unless_no_color_is_set() {
+    let mut project = Project::without_git();
+    let is_coloured =
+        |project: &Project, argument| project.impact_on_terminal(&[argument]).prints("impact").stdout.contains('\x1b');
+    assert!(is_coloured(&project, "select") && is_coloured(&project, "--help"));
+    project.set_env("NO_COLOR", "1");
+    assert!(!is_coloured(&project, "select") && !is_coloured(&project, "--help"));
+}
