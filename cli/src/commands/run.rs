@@ -1,11 +1,75 @@
-use clap::Args;
-use impact_selector::{Error, Result};
+use std::path::PathBuf;
 
+use clap::Args;
+use impact_run::{Notice, Options, Run, junit, text};
+use impact_selector::Result;
+
+use super::ReportFormat;
+use super::select::Selecting;
 use crate::exit::Exit;
+use crate::terminal;
 
 #[derive(Args)]
-pub struct Arguments {}
+#[command(
+    after_help = "Examples:\n  impact run\n  impact run --since main --fail-fast\n  impact run --since main --junit tmp/junit.xml -- bundle exec rspec"
+)]
+pub struct Arguments {
+    #[command(flatten)]
+    selecting: Selecting,
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+    /// Stop at the first failure that the change caused
+    #[arg(long)]
+    fail_fast: bool,
+    /// Run a failure up to N more times [default: 1, or 3 if it has been flaky]
+    #[arg(long, value_name = "N")]
+    retries: Option<u8>,
+    /// Also run the tests that have passed on the same code
+    #[arg(long)]
+    rerun: bool,
+    /// Run the whole suite, and say which failures the selection would have missed
+    #[arg(long, conflicts_with_all = ["split", "fail_fast"])]
+    shadow: bool,
+    /// Run the failures at the base of the change too, in a scratch copy
+    #[arg(long)]
+    check_base: bool,
+    /// Run without the recorder, so that Spring may stay on; nothing becomes verified
+    #[arg(long)]
+    no_record: bool,
+    /// Also write the results to FILE as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Show the tests' own output, and let a debugger use the terminal
+    #[arg(short, long)]
+    verbose: bool,
+    /// The command that runs the suite [default: the project's usual one]
+    #[arg(last = true, value_name = "COMMAND")]
+    command: Vec<String>,
+}
 
-pub fn run(_: Arguments) -> Result<Exit> {
-    Err(Error::unable("this command is not built yet", "see `impact --help`"))
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let selector = arguments.selecting.map.selector()?;
+    arguments.junit.iter().try_for_each(|path| junit::check_place(path))?;
+    let options = Options {
+        command: arguments.command,
+        fail_fast: arguments.fail_fast,
+        retries: arguments.retries,
+        rerun: arguments.rerun,
+        shadow: arguments.shadow,
+        check_base: arguments.check_base,
+        no_record: arguments.no_record,
+        shows_output: arguments.verbose || arguments.format == ReportFormat::Json,
+    };
+    let run = Run::prepare(&selector, arguments.selecting.request(&selector.project)?, &options)?;
+    arguments.selecting.publish(&selector, &run.findings, &run.selection)?;
+    let report = run.execute(&mut |notice| match notice {
+        Notice::Progress(message) => terminal::tell(&message),
+        Notice::Warning(message) => terminal::warn(&message),
+    })?;
+    match arguments.format {
+        ReportFormat::Text => terminal::print(&text::report(&report))?,
+        ReportFormat::Json => terminal::print_json(&report)?,
+    }
+    arguments.junit.iter().try_for_each(|path| junit::write(&report, path))?;
+    Ok(if report.has_failed() { Exit::TestsFailed } else { Exit::Done })
 }

@@ -3,7 +3,6 @@
 module ImpactRunner
   # Filters, orders and reports Minitest's cases, in 5 and 6, on threads and in forked workers.
   module Minitest
-    TEST_FILE = %r{(_test|_spec|(\A|/)test_(?!helper)[^/]*)\.rb\z}
     ASSERTION = /in [`'](?:[^#']+[#.])?(?:assert|refute|flunk|must|wont)/
 
     # Prepended to Minitest itself.
@@ -29,7 +28,7 @@ module ImpactRunner
     # Prepended to the class of Minitest::Runnable.
     module Classes
       def inherited(klass)
-        Minitest.note_home(klass, caller_locations)
+        Minitest.homes.note(klass, caller_locations)
         super
       end
 
@@ -65,11 +64,13 @@ module ImpactRunner
       "Minitest::Test" => [:capture_exceptions, ->(test) { test.prepend(Case).singleton_class.prepend(Methods) }]
     }.freeze
 
-    @homes = {}.compare_by_identity
+    @homes = Homes.new
     @items = {}.compare_by_identity
     @depth = 0
 
     class << self
+      attr_reader :homes
+
       def run
         @depth += 1
         yield
@@ -77,24 +78,20 @@ module ImpactRunner
         @depth -= 1
       end
 
-      def note_home(klass, locations)
-        loading = locations.find { |location| location.label&.start_with?("<top ", "<main>") } || locations.last
-        @homes[klass] = [loading.absolute_path || loading.path, locations.find { |it| it.path == loading.path }.lineno]
-      end
-
       def place
-        return unless @depth == 1 && (session = ImpactRunner.claim)
+        session = (ImpactRunner.session if @depth == 1) or return
 
-        @session = session
         session.plan.files_to_load("minitest").each { |path| require path } if session.plan.adds_files?
-        classes = ::Minitest::Runnable.runnables.select { |klass| klass <= ::Minitest::Test }
-        @items = classes.each_with_object({}.compare_by_identity) { |klass, all| all[klass] = items_of(klass) }
+        @session = ImpactRunner.claim
+        @items = test_classes.to_h { |klass| [klass, @homes.items_of(klass, session.plan)] }.compare_by_identity
         @session.place(@items.values.flat_map(&:values), loaded_files)
       end
 
       def in_order
-        @ranking = @depth == 1 && @session
-        yield
+        return yield unless @depth == 1 && @session
+
+        @ranking = true
+        yield.tap { @session.ended }
       end
 
       # Only the runner's own look at the classes is answered. One with no planned case runs no hook.
@@ -102,16 +99,15 @@ module ImpactRunner
         return classes unless @ranking
 
         @ranking = false
-        ranks = classes.map { |klass| @items.key?(klass) ? @items[klass].values.filter_map(&:rank).min : Float::INFINITY }
-        Ranked.new(classes.zip(ranks).select(&:last).sort_by.with_index { |(_, rank), at| [rank, at] }.map(&:first))
+        Ranked.new(by_rank(classes.map { |klass| [klass, rank_of(klass)] }.select(&:last)))
       end
 
       def wanted(klass, names)
-        items = (@items[klass] if @depth == 1) or return names
+        return names unless @depth == 1 && @items.key?(klass)
         return [] if stopped?
 
-        kept = names.select { |name| items[name.to_s]&.rank }
-        order_matters?(klass) ? kept : kept.sort_by.with_index { |name, at| [items[name.to_s].rank, at] }
+        ranks = names.to_h { |name| [name, @items[klass][name.to_s]&.rank] }.compact
+        order_matters?(klass) ? ranks.keys : by_rank(ranks)
       end
 
       def item_of(test) = (@items[test.class]&.[](test.name.to_s) if @depth == 1)
@@ -131,38 +127,26 @@ module ImpactRunner
         failure = test.failures.find { |candidate| !candidate.is_a?(::Minitest::Skip) }
         return @session.result(item, test.failures.empty? ? :passed : :skipped, test.time) unless failure
 
-        @session.result(item, :failed, test.time, @session.failure(@session.message_of(failure), backtrace_of(failure)))
+        details = @session.failure(@session.message_of(failure), backtrace_of(failure))
+        @session.result(item, :failed, test.time, details)
         @session.failed(item)
       end
 
       private
 
-      def order_matters?(klass) = %i[alpha sorted].include?(klass.respond_to?(:test_order) ? klass.test_order : klass.run_order)
+      def test_classes = ::Minitest::Runnable.runnables.select { |klass| klass <= ::Minitest::Test }
+
+      def by_rank(pairs) = pairs.sort_by.with_index { |(_, rank), at| [rank, at] }.map(&:first)
+
+      def rank_of(klass) = @items.key?(klass) ? @items[klass].values.filter_map(&:rank).min : Float::INFINITY
+
+      def order_matters?(klass)
+        %i[alpha sorted].include?(klass.respond_to?(:run_order) ? klass.run_order : klass.test_order)
+      end
 
       def loaded_files
         features = $LOADED_FEATURES.select { |path| TEST_FILE.match?(path.b) } << $PROGRAM_NAME
         @session.plan.paths("minitest") & features.map { |path| @session.plan.relative(path) }
-      end
-
-      def items_of(klass)
-        label = (klass.name || klass.to_s.gsub(/0x\h+/, "")).b
-        klass.runnable_methods.map(&:to_s).sort.to_h do |method|
-          name = label + "##{method}".b
-          path, line = place_of(klass, method)
-          [method, Item.new(@session.plan.home_of(name) || path || "", line || 0, name, label)]
-        end
-      end
-
-      # As the recorder has it: the file that defines the class, unless several test files reopen it.
-      def place_of(klass, name)
-        method = klass.instance_method(name)
-        own, home = [method.source_location, @homes[klass]].map { |file, line| [file && @session.plan.relative(file), line] }
-        return home unless own.first
-        return own if home.first.nil? || own.first == home.first
-
-        method.owner == klass && TEST_FILE.match?(own.first) ? own : home
-      rescue NameError
-        []
       end
 
       # An assertion's place is where the test called it, however many helpers lie below.

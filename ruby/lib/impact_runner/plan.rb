@@ -9,20 +9,12 @@ module ImpactRunner
     Slot = Struct.new(:number, :rank, :local, :excused, :line, :locator, :name)
     TestFile = Struct.new(:framework, :rank, :slots)
 
-    # Names repeat or hold timestamps, one-liners have none, and positions shift: no one key will do.
-    KEYS = [
-      ->(one) { [one.name, one.line] if one.name },
-      :name.to_proc,
-      ->(one) { one.line if one.line.positive? }
-    ].freeze
-
-    attr_reader :root
-
     def initialize(text)
       @files = {}
       @folder = Dir.pwd.b
       @paths = {}
-      (@root, *@options), *rows = text.each_line.map { |line| Fields.split(line) }
+      (root, *@options), *rows = text.each_line.map { |line| Fields.split(line) }
+      @prefix = "#{root}/".b
       rows.reduce(nil) { |file, (kind, *fields)| kind == "file" ? add_file(*fields) : add_slot(file, *fields) }
     end
 
@@ -42,7 +34,7 @@ module ImpactRunner
 
     def files_to_load(framework)
       wanted = paths(framework).select { |path| @files[path].rank }.sort_by { |path| @files[path].rank }
-      wanted.map { |path| "#{root}/".b.concat(path).force_encoding(Encoding.find("filesystem")) }
+      wanted.map { |path| (@prefix + path).force_encoding(Encoding.find("filesystem")) }
     end
 
     # The file that is known to hold a case of this name, if only one does.
@@ -58,14 +50,14 @@ module ImpactRunner
       @paths.fetch(path) do
         absolute = File.expand_path(path.b, @folder)
         real = File.exist?(absolute) ? File.realpath(absolute).b : absolute
-        inside = [absolute, real].filter_map { |it| it[(root.size + 1)..] if it.start_with?(root) && it[root.size] == "/" }
+        inside = [absolute, real].filter_map { |whole| whole.delete_prefix(@prefix) if whole.start_with?(@prefix) }
         @paths[path] = inside.find { |candidate| @files.key?(candidate) } || inside.last
       end
     end
 
     # Gives one file's items their slots and ranks. An item that is not surely a known one runs.
     def place(path, items)
-      pair(items, @files[path]&.slots || [])
+      Pairing.pair(items, @files[path]&.slots || [])
       unknown = file_rank(path) unless @options.include?("only_known")
       items.each_with_index do |item, index|
         item.index = index
@@ -83,31 +75,6 @@ module ImpactRunner
       rank = rank.empty? ? nil : rank.to_i
       file.slots << Slot.new(number.to_i, rank, flags.include?("l"), flags.include?("x"), line.to_i, locator, name)
       file
-    end
-
-    # What was seen in this checkout is newer than the map, so it chooses first.
-    def pair(items, slots)
-      tiers = slots.partition(&:local)
-      KEYS.each do |key|
-        tiers.map! do |free|
-          waiting = items.reject(&:slot).group_by(&key)
-          free.group_by(&key).flat_map { |value, alike| value && pair_alike(waiting[value], alike) ? [] : alike }
-        end
-      end
-    end
-
-    def pair_alike(items, slots)
-      return false unless items&.size == slots.size
-      return false if slots.size > 1 && items.map(&:line).sort != slots.map(&:line).sort
-
-      in_order(items).zip(in_order(slots)) { |item, slot| item.slot = slot }
-      true
-    end
-
-    def in_order(alike)
-      return alike if alike.size == 1
-
-      alike.sort_by.with_index { |one, index| [one.locator.split(":").map(&:to_i), index] }
     end
   end
 end

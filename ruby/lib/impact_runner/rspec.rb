@@ -6,7 +6,7 @@ module ImpactRunner
   module RSpec
     # Loads only the planned files.
     module Configuration
-      def files_to_run = RSpec.files(self, super)
+      def files_to_run = RSpec.files(super)
 
       def load_spec_files
         RSpec.start(self)
@@ -16,6 +16,10 @@ module ImpactRunner
 
     # Hears of results, and of errors outside any example.
     module Reporter
+      def report(...)
+        RSpec.run { super }
+      end
+
       def example_finished(example)
         super
       ensure
@@ -30,7 +34,7 @@ module ImpactRunner
 
     # A group that is left no example runs none of its hooks.
     module Filter
-      def prune(examples) = RSpec.wanted(examples, super)
+      def prune(examples) = RSpec.wanted(super)
     end
 
     # Puts the likeliest file first.
@@ -64,19 +68,21 @@ module ImpactRunner
     }.freeze
 
     @items, @ranks, @failing, @forgotten = Array.new(4) { {}.compare_by_identity }
+    @depth = 0
 
     class << self
       def start(configuration)
-        session = ImpactRunner.claim or return
-        @session = session
+        return unless session
+
+        @session = ImpactRunner.claim || @session
         @configuration = configuration
         core = ::RSpec::Core
         { core::FilterManager => Filter, core::World => World, core::Example => Attempts,
           core::Ordering::Random => RandomOrder }.each { |owner, hook| owner.prepend(hook) }
       end
 
-      def files(configuration, given)
-        plan = (configuration.equal?(@configuration) ? @session : ImpactRunner.session)&.plan or return given
+      def files(given)
+        plan = session&.plan or return given
 
         kept = given.select { |path| plan.wants_file?(path) }
         (plan.adds_files? ? kept + plan.files_to_load("rspec") : kept).uniq { |path| plan.relative(path) || path }
@@ -92,10 +98,14 @@ module ImpactRunner
         world.filtered_examples.clear
       end
 
-      def wanted(all, kept)
-        (all - kept).each { |example| @session.filtered_out(@items[example]) if @items[example]&.rank }
-        kept.select { |example| !@items.key?(example) || @items[example].rank }
+      def run
+        @depth += 1
+        yield.tap { @session.ended if @session && @depth == 1 && !::RSpec.world.wants_to_quit }
+      ensure
+        @depth -= 1
       end
+
+      def wanted(examples) = examples.select { |example| !@items.key?(example) || @items[example].rank }
 
       def ranked(things) = things.sort_by.with_index { |thing, at| [rank_of(thing), at] }
 
@@ -121,10 +131,13 @@ module ImpactRunner
       end
 
       def error(context, error)
-        (@session && ::RSpec.configuration.equal?(@configuration) ? @session : ImpactRunner.session)&.error(context, error)
+        (::RSpec.configuration.equal?(@configuration) ? @session : session)&.error(context, error)
       end
 
       private
+
+      # A process may run RSpec several times, but a run that an example starts is none of impact's.
+      def session = (ImpactRunner.session || @session if @depth.zero?)
 
       def rank_of(thing)
         return @items[thing]&.rank || Float::INFINITY unless thing.respond_to?(:children)
@@ -135,7 +148,8 @@ module ImpactRunner
       def item_of(example)
         metadata = example.metadata
         name = metadata[:full_description].to_s.b unless metadata[:description].to_s.empty?
-        Item.new(@session.plan.relative(metadata[:rerun_file_path]) || "", line_of(metadata), name, metadata[:scoped_id])
+        path = @session.plan.relative(metadata[:rerun_file_path])
+        Item.new(path || "", line_of(metadata), name, metadata[:scoped_id])
       end
 
       # As the recorder has it: a shared example is placed at the nearest group that is in the spec file.

@@ -12,22 +12,20 @@ module ImpactRunner
       @folder = folder
       @plan = Plan.new(File.binread(File.join(folder, "plan")))
       # Opened now, since a test may stub File or fake the file system.
-      @results, @stop = %w[results stop].map { |name| File.open(File.join(folder, name), "ab") } # rubocop:disable Style/FileOpen
+      @results, @stop = %w[results stop].map { |name| File.open(File.join(folder, name), "ab") }
     end
 
     # Places the items, and says which known cases exist. `loaded` are files that may have none left.
     def place(items, loaded)
-      loaded.to_h { |path| [path, []] }.merge(items.group_by(&:path)).each do |path, own|
-        plan.place(path, own)
-        write("loaded", path, own.filter_map { |item| item.slot&.number }.join(" "))
-      end
+      write("began")
+      loaded.to_h { |path| [path, []] }.merge(items.group_by(&:path)).each { |path, own| place_file(path, own) }
     end
 
-    def filtered_out(item) = item.slot && write("filtered", item.slot.number)
+    # The runner has gone through all its cases.
+    def ended = stopped? || write("ended")
 
     def result(item, status, seconds, failure = nil)
-      write("result", item.slot&.number, item.path, item.index, item.line, item.name, item.locator, status,
-            (seconds.to_f * 1e6).clamp(0, 1e12).round, *failure)
+      write("result", *fields_of(item), status, (seconds.to_f * 1e6).clamp(0, 1e12).round, *failure)
     end
 
     # The first message is the one that the recorder would take.
@@ -50,6 +48,15 @@ module ImpactRunner
     def stopped? = plan.fail_fast? && @stop.size.positive?
 
     private
+
+    def place_file(path, items)
+      plan.place(path, items)
+      known, unknown = items.partition(&:slot)
+      write("loaded", path, known.map { |item| item.slot.number }.join(" "))
+      unknown.select(&:rank).each { |item| write("found", *fields_of(item)) }
+    end
+
+    def fields_of(item) = [item.slot&.number, item.path, item.index, item.line, item.name, item.locator]
 
     def frames(backtrace)
       own = Array(backtrace).lazy.filter_map do |frame|

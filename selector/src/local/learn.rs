@@ -16,9 +16,9 @@ use crate::{Result, conventions};
 /// Edges, by key. A case stands as the number that the caller gave it.
 pub type Learnt = FxHashMap<u64, NodeSet>;
 
-pub struct Lesson<'a> {
+pub struct Lesson<'a, 's> {
     pub map: &'a Map,
-    pub sources: &'a Sources<'a>,
+    pub sources: &'a Sources<'s>,
     /// The files that were saved during the run, whose lines mean nothing.
     pub unstable: &'a BTreeSet<String>,
 }
@@ -26,7 +26,7 @@ pub struct Lesson<'a> {
 /// A file's lines that ran, each with whether it was an entry, and who ran it.
 type Hits<'u> = Vec<(u32, bool, &'u NodeSet)>;
 
-impl Lesson<'_> {
+impl Lesson<'_, '_> {
     /// `numbers` has one for each of the recording's cases: its id in the map, or any number beyond those.
     pub fn learn(&self, recording: &Recording, numbers: &[Option<u32>], learnt: &mut Learnt) -> Result<()> {
         let users = users_of_units(recording, numbers);

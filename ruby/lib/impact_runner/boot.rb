@@ -1,0 +1,93 @@
+# frozen_string_literal: true
+
+require_relative "fields"
+require_relative "pairing"
+require_relative "plan"
+require_relative "session"
+require_relative "homes"
+require_relative "minitest"
+require_relative "rspec"
+
+# Inside the project's own runner, keeps the planned cases, puts the likeliest first and reports each result.
+#
+# It requires no gem and defines no constant but ImpactRunner. Without IMPACT_RUN it changes nothing,
+# so a Spring server may keep it.
+module ImpactRunner
+  VARIABLE = "IMPACT_RUN"
+  TEST_FILE = %r{(_test|_spec|(\A|/)test_(?!helper)[^/]*)\.rb\z}
+  # Unbound, since classes override it.
+  NAME = Module.instance_method(:name)
+
+  @hooks = Minitest::HOOKS.merge(RSpec::HOOKS)
+
+  class << self
+    def boot
+      @hooks.delete_if { |name, _| (mod = loaded(name)) && attach(name, mod) }
+      TracePoint.new(:end) { |event| closed(event.self) }.enable
+      narrow_rake_loader(session.plan) if $PROGRAM_NAME.end_with?("rake_test_loader.rb") && session
+      at_exit { note_death($!) } # rubocop:disable Style/SpecialGlobalVars
+    end
+
+    # Nil outside a run, and in any process that a test started.
+    def session
+      folder = ENV.fetch(VARIABLE, "")
+      return if folder.empty? || !File.directory?(folder)
+
+      @session = Session.new(folder) unless @session&.folder == folder
+      @session
+    end
+
+    # Takes the session for this process and its forks, so that a suite which a test starts runs in full.
+    def claim
+      session&.tap do
+        ENV.delete(VARIABLE)
+        original = ::Bundler::ORIGINAL_ENV if defined?(::Bundler::ORIGINAL_ENV)
+        original.delete(VARIABLE) if original && !original.frozen?
+      end
+    end
+
+    # Loads the planned Minitest files, in place of a list that would overflow a command line.
+    def load_files
+      plan = session&.plan or return
+      ::Rails::TestUnit::Runner.load_tests([]) if plan.everything? && defined?(::Rails::TestUnit::Runner)
+      plan.files_to_load("minitest").each { |path| require path }
+    end
+
+    private
+
+    def loaded(name)
+      name.split("::").reduce(Object) do |outer, inner|
+        break unless outer.const_defined?(inner, false) && !outer.autoload?(inner)
+
+        outer.const_get(inner, false)
+      end
+    end
+
+    def closed(mod)
+      name = NAME.bind_call(mod)
+      @hooks.delete(name) if @hooks.key?(name) && attach(name, mod)
+    end
+
+    # A class may be opened before the body that gives it its methods.
+    def attach(name, mod)
+      method, hook = @hooks[name]
+      (mod.method_defined?(method) || mod.singleton_class.method_defined?(method)) && hook.call(mod)
+    end
+
+    # Rake's TestTask names every test file, and loading them can take longer than the planned cases.
+    def narrow_rake_loader(plan)
+      return if plan.everything?
+
+      ARGV.reject! { |word| TEST_FILE.match?(word.b) && File.file?(word) && !plan.wants_file?(word) }
+      ARGV.unshift(*plan.files_to_load("minitest")) if plan.adds_files?
+    end
+
+    def note_death(error)
+      return if error.nil? || error.is_a?(SystemExit) || error.is_a?(SignalException)
+
+      session&.error("", error)
+    end
+  end
+end
+
+ImpactRunner.boot

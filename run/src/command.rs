@@ -1,0 +1,194 @@
+//! The project's own command, and how little has to be added for it to load only the planned files.
+
+use std::path::Path;
+
+use impact_map_format::Framework;
+use impact_selector::record::runner::{self, SuiteCommand};
+use impact_selector::{Project, Result, text};
+
+use crate::roster::Case;
+
+/// What chooses the Ruby, the gems or the database. A pass under other values verifies nothing.
+const SETTING_VARIABLES: [&str; 6] =
+    ["ASDF_RUBY_VERSION", "BUNDLE_GEMFILE", "DATABASE_URL", "MISE_RUBY_VERSION", "RBENV_VERSION", "RUBY_VERSION"];
+const LOAD_FILES: &str = "ImpactRunner.load_files";
+
+/// How a command finds its test files.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Shape {
+    /// `rails test`, with no path.
+    Rails,
+    /// `rspec`, with no path.
+    Rspec,
+    /// `rake test`, with no variable.
+    Rake,
+    /// The usual script that requires every Minitest file.
+    Script,
+    /// It names its own files, or may; no others are added.
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub suite: SuiteCommand,
+    shape: Shape,
+}
+
+pub struct Commands {
+    main: Command,
+    /// The user named none, so each framework gets its usual one.
+    is_usual: bool,
+    is_bundled: bool,
+    has_rails: bool,
+    has_rspec_stub: bool,
+}
+
+fn is_shell_line(words: &[String]) -> bool {
+    matches!(words, [shell, option, _] if option == "-c" && ["sh", "bash"].contains(&text::file_name(shell)))
+}
+
+fn shape_of(words: &[String]) -> Shape {
+    let line = is_shell_line(words).then(|| &words[2]);
+    if line.is_some_and(|line| line.trim().contains(|it| ";&|<>()`#\n".contains(it))) {
+        return Shape::Other;
+    }
+    let words: Vec<&str> =
+        line.map_or_else(|| words.iter().map(String::as_str).collect(), |it| it.split_whitespace().collect());
+    let takes_value = |option: &str| ["-f", "--format", "--order", "-s", "--seed", "-t", "--tag"].contains(&option);
+    let is_option = |at: &usize| {
+        words[*at].starts_with('-')
+            || words[*at].parse::<u64>().is_ok()
+            || (takes_value(words[at - 1]) && words[..*at].iter().any(|it| it.ends_with("rspec")))
+    };
+    let end = words.len() - (1..words.len()).rev().take_while(is_option).count();
+    match Vec::from_iter(words[..end].iter().map(|word| text::file_name(word)))[..] {
+        [.., "rails", "test" | "t"] => Shape::Rails,
+        [.., "rake", "test"] if !words.iter().any(|word| word.starts_with("TEST=")) => Shape::Rake,
+        [.., "rspec"] => Shape::Rspec,
+        _ => Shape::Other,
+    }
+}
+
+/// Makes `word` one word for a shell.
+pub fn quote(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|it| it.is_ascii_alphanumeric() || "_-./:=@".contains(it));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+impl Commands {
+    pub fn find(project: &Project, given: &[String]) -> Result<Self> {
+        let suite = runner::command(project, given)?;
+        let is_usual = given.is_empty() && project.config.command.is_none();
+        let is_script = is_usual && suite.words.iter().any(|word| word == "-e");
+        let has = |name: &str| project.root.join(name).exists();
+        Ok(Self {
+            main: Command { shape: if is_script { Shape::Script } else { shape_of(&suite.words) }, suite },
+            is_usual,
+            is_bundled: has("Gemfile.lock") || has("gems.locked"),
+            has_rails: has("bin/rails"),
+            has_rspec_stub: has("bin/rspec"),
+        })
+    }
+
+    pub fn runs_rspec(&self) -> bool {
+        self.main.shape == Shape::Rspec
+    }
+
+    /// The commands that between them run these frameworks.
+    pub fn for_frameworks(&self, needed: &[Framework]) -> Vec<Command> {
+        if !self.is_usual || needed.is_empty() {
+            return vec![self.main.clone()];
+        }
+        let usual = |framework: &Framework| {
+            let (shape, last): (_, &[&str]) = match framework {
+                _ if self.runs_rspec() == (*framework == Framework::Rspec) => return self.main.clone(),
+                Framework::Rspec => (Shape::Rspec, &[]),
+                Framework::Minitest if self.has_rails => (Shape::Rails, &[]),
+                Framework::Minitest => (Shape::Script, &["-e", LOAD_FILES]),
+            };
+            let words = self.runner(*framework).iter().chain(last).map(|word| (*word).to_owned()).collect();
+            Command { suite: SuiteCommand { words, ..self.main.suite.clone() }, shape }
+        };
+        needed.iter().map(usual).collect()
+    }
+
+    fn runner(&self, framework: Framework) -> Vec<&'static str> {
+        let launcher: &[&str] = if self.is_bundled { &["bundle", "exec"] } else { &[] };
+        match framework {
+            Framework::Rspec if self.has_rspec_stub => vec!["bin/rspec"],
+            Framework::Rspec => [launcher, &["rspec"]].concat(),
+            Framework::Minitest if self.has_rails => vec!["bin/rails", "test"],
+            Framework::Minitest => [launcher, &["ruby", "-Ilib", "-Itest"]].concat(),
+        }
+    }
+
+    /// A line for a shell in the project's folder, which runs one case.
+    pub fn rerun(&self, case: &Case, framework: Framework) -> String {
+        let path = if case.path.starts_with('-') { format!("./{}", case.path) } else { case.path.clone() };
+        let method = case.name.strip_prefix(&case.locator).and_then(|it| it.strip_prefix('#'));
+        let arguments = match (framework, method) {
+            (Framework::Rspec, _) => quote(&format!("{path}[{}]", case.locator)),
+            (Framework::Minitest, Some(method)) => format!("{} -n {}", quote(&path), quote(method)),
+            (Framework::Minitest, None) => quote(&path),
+        };
+        let of_specs = framework == Framework::Minitest && !self.has_rails && path.starts_with("spec/");
+        format!("{}{} {arguments}", self.runner(framework).join(" "), if of_specs { " -Ispec" } else { "" })
+    }
+
+    /// A hash of what runs the tests.
+    pub fn setting(&self) -> u64 {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let ruby = std::env::split_paths(&path).find_map(|folder| folder.join("ruby").canonicalize().ok());
+        let variables = SETTING_VARIABLES.map(|name| std::env::var(name).ok());
+        // Bundler sets this for `bin/rails test:impact`, to the file that it would find anyway.
+        let variables =
+            variables.map(|value| value.filter(|it| Path::new(it) != self.main.suite.folder.join("Gemfile")));
+        xxhash_rust::xxh3::xxh3_64(format!("{:?}", (&self.main.suite.words, ruby, variables)).as_bytes())
+    }
+}
+
+impl Command {
+    pub fn adds_files(&self) -> bool {
+        self.shape != Shape::Other
+    }
+
+    /// `loader` is a Ruby file that loads the planned files, however many they are.
+    pub fn narrowed(&self, loader: &Path, is_everything: bool) -> SuiteCommand {
+        let (mut suite, loader) = (self.suite.clone(), loader.to_string_lossy().into_owned());
+        let last = suite.words.len() - 1;
+        match self.shape {
+            Shape::Rails if is_shell_line(&suite.words) => {
+                suite.words[last] = format!("{} {}", suite.words[last].trim_end(), quote(&loader))
+            }
+            Shape::Rails => suite.words.push(loader),
+            Shape::Script if !is_everything => suite.words[last] = LOAD_FILES.into(),
+            _ => {}
+        }
+        suite
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_command_that_names_no_files_is_given_any() {
+        let shapes = [
+            ("bin/rails test", Shape::Rails),
+            ("bundle exec rails test --seed 3 -v", Shape::Rails),
+            ("bin/rails test -f test/models", Shape::Other),
+            ("bin/rails test:all", Shape::Other),
+            ("env CI=1 bin/rspec --format progress", Shape::Rspec),
+            ("rspec spec/models", Shape::Other),
+            ("parallel_rspec", Shape::Other),
+            ("rake test", Shape::Rake),
+            ("-", Shape::Other),
+        ];
+        for (line, shape) in shapes {
+            assert_eq!(shape_of(&Vec::from_iter(line.split(' ').map(str::to_owned))), shape, "{line}");
+            assert_eq!(shape_of(&["sh", "-c", line].map(str::to_owned)), shape, "{line}");
+        }
+        assert_eq!(shape_of(&["sh", "-c", "rspec && bin/rails test"].map(str::to_owned)), Shape::Other);
+    }
+}

@@ -1,0 +1,102 @@
+//! The changed symbols that a case had to do with: in its backtrace, in what it ran, or on the way to its selection.
+
+use impact_map_format::NodeSet;
+use impact_map_format::Topic;
+use impact_map_format::shard::Unit;
+use impact_selector::Result;
+use impact_selector::evidence::{StepId, View};
+use impact_selector::local::learn::{caches, footprint};
+use impact_selector::symbols::Tree;
+use rustc_hash::FxHashMap;
+
+use crate::Run;
+use crate::roster::Case;
+use crate::rounds::Course;
+
+pub struct Suspects<'a, 'r> {
+    run: &'a Run<'r>,
+    course: &'a Course,
+    /// For each recording, its caches and its units in changed files.
+    recordings: Vec<(Vec<(u32, &'a NodeSet)>, NodeSet)>,
+    by_place: FxHashMap<(String, u32), Vec<String>>,
+}
+
+/// Line 0 stands for a file that was read.
+fn place_of(unit: &Unit) -> Option<(&str, u32)> {
+    match unit {
+        Unit::Line { path, line } | Unit::Entry { path, line } => Some((path, *line)),
+        Unit::Probe { topic: Topic::Read, key } => Some((key, 0)),
+        Unit::Probe { .. } => None,
+    }
+}
+
+impl<'a, 'r> Suspects<'a, 'r> {
+    pub fn new(run: &'a Run<'r>, course: &'a Course) -> Self {
+        let is_changed =
+            |(_, unit): &(u32, &Unit)| place_of(unit).is_some_and(|(path, _)| run.change.file(path).is_some());
+        let recordings = course
+            .recordings
+            .iter()
+            .map(|it| (caches(it), (0..).zip(&it.units).filter(is_changed).map(|it| it.0).collect()));
+        Self { run, course, recordings: recordings.collect(), by_place: FxHashMap::default() }
+    }
+
+    /// The closest first. A file without symbols stands as its path.
+    pub fn of(&mut self, case: &Case) -> Result<Vec<String>> {
+        let frames = case.failure().into_iter().flat_map(|it| &it.frames);
+        let mut places: Vec<(&str, u32)> = frames
+            .filter_map(|it| it.rsplit_once(':').and_then(|(path, line)| Some((path, line.parse().ok()?))))
+            .collect();
+        if let Some((boot, index)) = case.attempts.iter().find_map(|attempt| attempt.trace) {
+            let (recording, (caches, changed)) = (&self.course.recordings[boot], &self.recordings[boot]);
+            let hits = footprint(recording, caches, &recording.cases[index]) & changed;
+            places.extend(hits.iter().filter_map(|unit| place_of(&recording.units[unit as usize])));
+        }
+        let mut names = Vec::new();
+        for (path, line) in places.into_iter().filter(|(path, _)| self.run.change.file(path).is_some()) {
+            let place = (path.to_owned(), line);
+            if !self.by_place.contains_key(&place) {
+                self.by_place.insert(place.clone(), self.changed_at(path, line)?);
+            }
+            names.extend(self.by_place[&place].iter().cloned());
+        }
+        names.extend(self.steps_to(case).filter_map(|step| self.start_of(step)));
+        let mut seen = rustc_hash::FxHashSet::default();
+        names.retain(|name| seen.insert(name.clone()));
+        Ok(names)
+    }
+
+    fn changed_at(&self, path: &str, line: u32) -> Result<Vec<String>> {
+        let changed: Vec<&str> =
+            self.run.findings.symbols.iter().filter(|it| it.path == path).map(|it| it.name.as_str()).collect();
+        if line == 0 || !impact_selector::conventions::is_ruby(path) {
+            return Ok(Vec::from_iter((changed.is_empty() || changed == [path]).then(|| path.to_owned())));
+        }
+        let outline = self.run.sources.outline(path)?;
+        let view = View::new(&self.run.selector.map, path, &outline)?;
+        Ok(outline
+            .at_line(line)
+            .into_iter()
+            .map(|index| view.display(index))
+            .filter(|name| changed.contains(&name.as_str()))
+            .collect())
+    }
+
+    fn steps_to(&self, case: &Case) -> impl Iterator<Item = StepId> {
+        let findings = &self.run.findings;
+        let recorded =
+            findings.evidence.iter().filter(|it| case.number.is_some_and(|number| it.cases.contains(number)));
+        let picked = findings.picks.iter().filter(|it| it.path == case.path && it.name.as_ref() == Some(&case.name));
+        recorded.map(|it| it.step).chain(picked.map(|it| it.step))
+    }
+
+    /// A chain starts with "Cart#total was modified", or the like.
+    fn start_of(&self, step: StepId) -> Option<String> {
+        let findings = &self.run.findings;
+        let first = findings.chain(step).into_iter().next()?;
+        let subject = first.rsplit_once(" was ").map(|it| it.0).or(first.strip_suffix(" changed"))?;
+        let is_changed =
+            findings.symbols.iter().any(|it| it.name == subject) || self.run.change.file(subject).is_some();
+        is_changed.then(|| subject.to_owned())
+    }
+}

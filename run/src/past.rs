@@ -1,0 +1,150 @@
+//! What the recording and earlier runs say of a case: of the code as it is now, and as it was before the change.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use impact_map_format::{CaseId, Outcome};
+use impact_selector::change::Change;
+use impact_selector::local::snapshot::{Affected, Comparer, Snapshot};
+use impact_selector::local::store::{self, Layer, Parts};
+use impact_selector::local::{Notes, Trouble, edges::Edges};
+use impact_selector::{Result, Selector};
+use rustc_hash::FxHashMap;
+
+use crate::history::{History, Sighting, Witness};
+use crate::report::Earlier;
+use crate::roster::Case;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum When {
+    Now,
+    Base,
+}
+
+/// By moment, or None for the recording.
+type Compared = FxHashMap<(Option<u32>, When), Rc<Affected>>;
+
+pub struct Past<'a> {
+    selector: &'a Selector,
+    pub notes: Notes,
+    edges: Edges,
+    pub history: History,
+    pub now: Snapshot,
+    pub base: Snapshot,
+    pub setting: u64,
+    comparer: RefCell<Comparer<'a>>,
+    compared: RefCell<Compared>,
+}
+
+impl<'a> Past<'a> {
+    pub fn read(selector: &'a Selector, change: &Change, setting: u64, uses_layer: bool) -> Result<Self> {
+        // The selection has warned of a layer that cannot be read.
+        let layer = uses_layer.then(|| store::read(&selector.project, &selector.map, Parts::History).ok());
+        let Layer { notes, edges, history } = layer.flatten().unwrap_or_default();
+        let mut history = History::decode(&history, &selector.map);
+        let now = Snapshot::take(selector, &mut history.texts)?;
+        let (base, comparer) = (Snapshot::of_commit(change.base.clone()), RefCell::new(Comparer::new(selector)));
+        Ok(Self { selector, notes, edges, history, now, base, setting, comparer, compared: RefCell::default() })
+    }
+
+    /// None stands for the moment of the recording.
+    fn between(&self, moment: Option<u32>, when: When) -> Rc<Affected> {
+        let compare = || {
+            let recording = Snapshot::default();
+            let then = moment.map_or(Some(&recording), |it| self.history.moments.get(&it).map(|it| &it.snapshot));
+            let other = if when == When::Now { &self.now } else { &self.base };
+            let affected = |then| self.comparer.borrow_mut().affected(then, other, &self.history.texts, &self.edges);
+            Rc::new(then.map_or_else(Affected::everything, affected))
+        };
+        Rc::clone(self.compared.borrow_mut().entry((moment, when)).or_insert_with(compare))
+    }
+
+    /// Whether all that the case depends on was the same. `strictly` takes a file that leads to no test as a difference.
+    fn is_alike(&self, case: &Case, moment: Option<u32>, when: When, strictly: bool) -> bool {
+        let affected = self.between(moment, when);
+        !(strictly && affected.has_unresolved)
+            && case.number.is_some_and(|it| !affected.includes(it, &case.path, &case.name))
+    }
+
+    fn holds(&self, case: &Case, sighting: &Sighting, when: When, strictly: bool) -> bool {
+        match sighting.witness {
+            Witness::Traced => self.is_alike(case, Some(sighting.moment), when, strictly),
+            Witness::Untraced | Witness::BaseCheck => self.between(Some(sighting.moment), when).is_identical,
+        }
+    }
+
+    fn has_this_setting(&self, moment: u32) -> bool {
+        self.history.moments.get(&moment).is_some_and(|it| it.setting == self.setting)
+    }
+
+    /// Newest first.
+    fn sightings(&self, case: &Case) -> impl Iterator<Item = &Sighting> + Clone {
+        case.number.and_then(|number| self.history.sightings.get(&number)).into_iter().flatten().rev()
+    }
+
+    fn recorded(&self, case: &Case) -> Option<&impact_map_format::Case> {
+        let map = &self.selector.map;
+        map.case(CaseId(case.number.filter(|number| (*number as usize) < map.case_count())?)).ok()
+    }
+
+    /// It was newly failing, and has not passed since.
+    pub fn is_owed(&self, case: &Case) -> bool {
+        self.notes.pending.get(&case.path).into_iter().flatten().any(|it| it.has_failed && case.is(it))
+    }
+
+    pub fn is_verified(&self, case: &Case) -> bool {
+        let strictly = crate::runs_everything_if_unsure(self.selector);
+        let latest = self.sightings(case).find(|it| self.holds(case, it, When::Now, strictly));
+        latest.is_some_and(|it| {
+            it.outcome == Outcome::Passed && it.witness == Witness::Traced && self.has_this_setting(it.moment)
+        }) && !self.is_owed(case)
+    }
+
+    /// Whether every case of a test file, or with None of the suite, is known.
+    pub fn is_listed(&self, path: Option<&str>) -> bool {
+        let is_current = |moment: &u32| {
+            self.has_this_setting(*moment) && !self.between(Some(*moment), When::Now).may_add_cases(path)
+        };
+        self.history.listed.get(&path.map(str::to_owned)).is_some_and(is_current)
+    }
+
+    pub fn has_been_flaky(&self, case: &Case) -> bool {
+        self.recorded(case).is_some_and(|it| it.outcome == Outcome::Flaky)
+            || case.number.is_some_and(|number| self.notes.troubles.of(CaseId(number)) == Some(Trouble::Flaky))
+    }
+
+    /// Whether a failure of it would be no surprise.
+    pub fn tends_to_fail(&self, case: &Case) -> bool {
+        let last = self.sightings(case).next().map(|it| it.outcome).or(self.recorded(case).map(|it| it.outcome));
+        last >= Some(Outcome::Failed) && !self.is_owed(case)
+    }
+
+    pub fn has_ever_failed(&self, case: &Case) -> bool {
+        let recorded = self.recorded(case).map(|it| it.outcome);
+        self.sightings(case).map(|it| it.outcome).chain(recorded).any(|it| it == Outcome::Failed)
+    }
+
+    /// Whether it failed the last time that it ran on code like today's.
+    pub fn last_failed_on_this_code(&self, case: &Case) -> bool {
+        match self.sightings(case).find(|it| self.holds(case, it, When::Now, true)) {
+            Some(latest) => latest.outcome == Outcome::Failed && self.has_this_setting(latest.moment),
+            None => {
+                self.recorded(case).is_some_and(|it| it.outcome == Outcome::Failed)
+                    && self.is_alike(case, None, When::Now, true)
+            }
+        }
+    }
+
+    /// How it did before the change. `failure` is how it fails now, if it does.
+    pub fn earlier(&self, case: &Case, failure: Option<u64>) -> Earlier {
+        // A run's moment differs from the base by the change itself, so no file of that may go unexplained.
+        let seen: Vec<_> = self.sightings(case).filter(|it| self.holds(case, it, When::Base, true)).collect();
+        if let Some(checked) = seen.iter().find(|it| it.witness == Witness::BaseCheck) {
+            return Earlier::from_outcomes(&[(checked.outcome, checked.failure)], failure);
+        }
+        let recorded = self.recorded(case).filter(|_| self.is_alike(case, None, When::Base, false));
+        let outcomes =
+            seen.iter().map(|it| (it.outcome, it.failure)).chain(recorded.map(|it| (it.outcome, it.failure)));
+        Earlier::from_outcomes(&Vec::from_iter(outcomes), failure)
+    }
+}

@@ -1,0 +1,202 @@
+//! A run as a person reads it in a terminal. One that passes fits on a screen.
+
+use std::fmt::{self, Write};
+
+use impact_selector::output::text::some_of;
+use impact_selector::selection::{Confidence, How};
+use impact_selector::text::{count, duration, number, printable};
+
+use crate::report::{CaseReport, Earlier, Report, Shadow, Verdict};
+
+const MOST_IN_FULL: usize = 8;
+const MOST_NAMED: usize = 100;
+const MOST_ASIDE: usize = 2;
+const MOST_ERRORS: usize = 3;
+const MOST_MESSAGE_LINES: usize = 12;
+const MOST_ERROR_LINES: usize = 24;
+const MOST_SYMBOLS: usize = 5;
+const LONGEST_LINE: usize = 240;
+const VERDICTS: [Verdict; 8] = [
+    Verdict::NewlyFailing,
+    Verdict::NotRun,
+    Verdict::AlreadyFailing,
+    Verdict::Flaky,
+    Verdict::NewlyPassing,
+    Verdict::Passed,
+    Verdict::Skipped,
+    Verdict::AlreadyVerified,
+];
+
+pub fn report(report: &Report) -> String {
+    let mut out = String::new();
+    write_report(&mut out, report).expect("a string takes any text");
+    out
+}
+
+fn with(report: &Report, verdict: Verdict) -> Vec<&CaseReport> {
+    report.results.iter().filter(|result| result.verdict == verdict).collect()
+}
+
+fn write_report(out: &mut String, report: &Report) -> fmt::Result {
+    some_of(out, &report.errors, MOST_ERRORS, "", |out, error| {
+        let place = error.location.as_ref().map_or(String::new(), |place| format!(", at {}", printable(place)));
+        writeln!(out, "The suite failed outside any test{place}:")?;
+        write_message(out, &error.message, MOST_ERROR_LINES)?;
+        writeln!(out)
+    })?;
+    let failing = with(report, Verdict::NewlyFailing);
+    let (in_full, rest) = failing.split_at(failing.len().min(MOST_IN_FULL));
+    in_full.iter().try_for_each(|result| write_failure(out, result))?;
+    write_list(out, "Also newly failing", rest, MOST_NAMED)?;
+    if let Some(first) = with(report, Verdict::NotRun).first() {
+        let heading = format!("Not run ({})", shortened(first.message.as_deref().unwrap_or_default()));
+        write_list(out, &heading, &with(report, Verdict::NotRun), MOST_ASIDE)?;
+    }
+    write_list(out, "Already failing before the change", &with(report, Verdict::AlreadyFailing), MOST_ASIDE)?;
+    write_list(out, "Flaky: passed and failed on the same code", &with(report, Verdict::Flaky), MOST_ASIDE)?;
+    write_list(out, "Newly passing: failed before the change", &with(report, Verdict::NewlyPassing), MOST_ASIDE)?;
+    report.shadow.iter().try_for_each(|shadow| write_shadow(out, shadow))?;
+    write_doubts(out, report)?;
+    write_summary(out, report)
+}
+
+fn shortened(line: &str) -> String {
+    let kept: String = line.chars().take(LONGEST_LINE).collect();
+    format!("{}{}", printable(&kept.replace('\t', "    ")), if kept.len() < line.len() { "..." } else { "" })
+}
+
+fn title(result: &CaseReport) -> String {
+    let place = printable(result.location.as_ref().unwrap_or(&result.test));
+    result.name.as_ref().map_or_else(|| place.to_string(), |name| format!("{} ({place})", shortened(name)))
+}
+
+fn write_message(out: &mut String, message: &str, most: usize) -> fmt::Result {
+    let lines: Vec<&str> = message.lines().filter(|line| !line.trim().is_empty()).collect();
+    some_of(out, &lines, most, "    ", |out, line| writeln!(out, "    {}", shortened(line)))
+}
+
+fn write_failure(out: &mut String, result: &CaseReport) -> fmt::Result {
+    writeln!(out, "Newly failing: {}", title(result))?;
+    write_message(out, result.message.as_deref().unwrap_or_default(), MOST_MESSAGE_LINES)?;
+    let mut names: Vec<String> = result.implicated.iter().take(MOST_SYMBOLS).map(|name| shortened(name)).collect();
+    names.extend(
+        (result.implicated.len() > MOST_SYMBOLS)
+            .then(|| format!("and {} more", result.implicated.len() - MOST_SYMBOLS)),
+    );
+    writeln!(out, "  implicated: {}", if names.is_empty() { "nothing that changed".into() } else { names.join(", ") })?;
+    let earlier = match result.earlier.unwrap_or(Earlier::Unknown) {
+        Earlier::Passed => "passed",
+        Earlier::Skipped => "skipped",
+        Earlier::Failed => "newly failing in an earlier run, and not fixed since",
+        Earlier::FailedDifferently => "failed in another way",
+        Earlier::Flaky => "flaky, but now it failed every try",
+        Earlier::Absent => "did not exist",
+        Earlier::Unknown => "unknown; `--check-base` settles it",
+    };
+    writeln!(out, "  before: {earlier}\n  rerun: {}\n", printable(result.rerun.as_deref().unwrap_or_default()))
+}
+
+fn write_list(out: &mut String, heading: &str, results: &[&CaseReport], most: usize) -> fmt::Result {
+    if results.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "{heading}")?;
+    some_of(out, results, most, "  ", |out, result| writeln!(out, "  {}", title(result)))?;
+    writeln!(out)
+}
+
+fn write_shadow(out: &mut String, shadow: &Shadow) -> fmt::Result {
+    let line = |missed: usize, failures: usize, saved: f64, seconds: f64| {
+        format!(
+            "missed {} of {}, and saved {} of {}",
+            number(missed),
+            count(failures, "new failure"),
+            duration(saved),
+            duration(seconds)
+        )
+    };
+    writeln!(
+        out,
+        "Shadow: the selection would have {}",
+        line(shadow.missed.len(), shadow.failures, shadow.seconds_saved, shadow.seconds)
+    )?;
+    some_of(out, &shadow.missed, MOST_NAMED, "  ", |out, missed| {
+        writeln!(
+            out,
+            "  missed: {} ({})",
+            shortened(missed.name.as_deref().unwrap_or_default()),
+            printable(&missed.test)
+        )
+    })?;
+    let tally = shadow.tally;
+    writeln!(
+        out,
+        "  in {} so far: {}\n",
+        count(tally.runs, "shadow run"),
+        line(tally.missed, tally.failures, tally.seconds_saved, tally.seconds)
+    )
+}
+
+fn write_doubts(out: &mut String, report: &Report) -> fmt::Result {
+    let selection = &report.selection;
+    let ran_everything = selection.whole_suite || report.shadow.is_some();
+    if selection.confidence == Confidence::Low
+        && !ran_everything
+        && selection.split.as_ref().is_none_or(|it| !it.whole_suite)
+    {
+        writeln!(
+            out,
+            "Confidence is low: tests that were not run may fail. Run the whole suite before you rely on this."
+        )?;
+    }
+    let doubts: Vec<String> = if selection.whole_suite {
+        let wide = selection.files.iter().filter(|file| file.how == How::WholeSuite);
+        wide.map(|file| {
+            format!("The whole suite is selected for {}: {}", file.path, file.note.as_deref().unwrap_or_default())
+        })
+        .collect()
+    } else {
+        selection
+            .gaps
+            .iter()
+            .map(|gap| format!("Not tested: {}: {}", gap.symbol.as_ref().unwrap_or(&gap.path), gap.reason))
+            .collect()
+    };
+    some_of(out, &doubts, MOST_ASIDE, "", |out, doubt| writeln!(out, "{}", shortened(doubt)))
+}
+
+fn write_summary(out: &mut String, report: &Report) -> fmt::Result {
+    let selection = &report.selection;
+    if report.results.is_empty() && !report.has_failed() {
+        return if selection.files.is_empty() {
+            writeln!(
+                out,
+                "Nothing has changed, so no test ran.\nFor a branch's commits, use `--since main`; for all that differs from the recording, `--since-map`."
+            )
+        } else {
+            writeln!(out, "No test is selected, so none ran (confidence: {}).", selection.confidence.name())
+        };
+    }
+    if let Some(log) = report.log.as_ref().filter(|_| report.has_failed()) {
+        writeln!(out, "The tests' own output is in {log}.")?;
+    }
+    let counts = VERDICTS.map(|verdict| (with(report, verdict).len(), verdict));
+    let mut parts: Vec<String> = counts
+        .iter()
+        .filter(|it| it.0 > 0)
+        .map(|(count, verdict)| format!("{} {}", number(*count), verdict.name()))
+        .collect();
+    parts.extend(
+        (!report.errors.is_empty()).then(|| format!("{} outside any test", count(report.errors.len(), "error"))),
+    );
+    parts.extend((selection.dropped > 0).then(|| format!("{} dropped by a limit", number(selection.dropped))));
+    let word = if report.interrupted {
+        "INTERRUPTED"
+    } else if report.has_failed() {
+        "FAILED"
+    } else {
+        "OK"
+    };
+    let (suite, time) = (count(selection.suite.cases, "recorded test"), duration(report.seconds));
+    writeln!(out, "{word}: {} ({time}; {suite}; confidence: {})", parts.join(", "), selection.confidence.name())
+}
