@@ -30,7 +30,8 @@ pub struct Values {
 
 impl Values {
     pub fn of(nodes: &[Node<'_>], source: &[u8]) -> Self {
-        let mut reader = Reader { source, locals: FxHashSet::default(), expected: None, values: Self::default() };
+        let mut reader =
+            Reader { source, locals: FxHashSet::default(), expected: None, is_input: false, values: Self::default() };
         nodes.iter().for_each(|node| reader.statement(*node));
         reader.values
     }
@@ -81,6 +82,8 @@ struct Reader<'a> {
     locals: FxHashSet<&'a [u8]>,
     /// Within an assertion: the result that its name stands for.
     expected: Option<&'static str>,
+    /// Within the arguments of a call that is no assertion.
+    is_input: bool,
     values: Values,
 }
 
@@ -99,7 +102,7 @@ fn is_literal(node: Node<'_>) -> bool {
 fn expectation(method: &str) -> Option<&'static str> {
     let starts = |starts: &[&str]| starts.iter().any(|start| method.starts_with(start));
     match method {
-        "refute_nil" | "assert_not_nil" | "wont_be_nil" | "to" | "should" | "expect" => Some(""),
+        "refute_nil" | "assert_not_nil" | "wont_be_nil" | "to" | "should" | "expect" | "_" => Some(""),
         "assert_nil" | "must_be_nil" => Some("nil"),
         "assert_empty" | "must_be_empty" => Some("[]"),
         "not_to" | "to_not" | "should_not" => Some("false"),
@@ -149,7 +152,7 @@ impl Reader<'_> {
                 self.add_value(&if is_plain { [b"'", content].concat() } else { own.to_vec() }, given);
                 self.add_shape(b"literal");
             }
-            "call" => self.call(node),
+            "call" => self.call(node, given),
             "body_statement" | "block_body" => node.children(&mut node.walk()).for_each(|it| self.statement(it)),
             kind if node.child_count() == 0 => {
                 let is_value = matches!(kind, "constant" | "instance_variable" | "class_variable" | "global_variable")
@@ -177,10 +180,14 @@ impl Reader<'_> {
         self.locals.extend(names.into_iter().filter(|it| it.kind() == "identifier").map(|it| text(it, source)));
     }
 
-    fn call(&mut self, call: Node<'_>) {
+    fn call(&mut self, call: Node<'_>, given_around: &mut u64) {
         let (receiver, method) = (call.child_by_field_name("receiver"), call.child_by_field_name("method"));
         let name = field(call, "method", self.source);
-        let outer = self.expected;
+        let (outer, is_input) = (self.expected, self.is_input);
+        // `f(range.min)` and `f(range.max)` give `f` different values.
+        if is_input {
+            self.add_value(name.as_bytes(), given_around);
+        }
         self.expected = outer.filter(|it| !it.is_empty()).or(expectation(name)).or(outer);
         let mut given = 0;
         if let Some(expected) = self.expected.filter(|it| !it.is_empty()) {
@@ -196,11 +203,12 @@ impl Reader<'_> {
             if is_class || Some(child) == method {
                 self.add_shape(text(child, self.source));
             } else {
+                self.is_input = is_input || (child.kind() == "argument_list" && expectation(name).is_none());
                 self.visit(child, &mut given);
             }
         }
         self.add_use(hash(name), given);
-        self.expected = outer;
+        (self.expected, self.is_input) = (outer, is_input);
     }
 }
 
@@ -221,7 +229,7 @@ mod tests {
     #[test]
     fn a_test_that_repeats_part_of_another_is_within_it() {
         for (one, other) in [
-            ("is 3, add(1, 2)", "sum = add(1, 2)\nis 3, sum\nis 2, mul(1, 2)"),
+            ("assert_equal 3, add(1, 2)", "sum = add(1, 2)\nassert_equal 3, sum\nassert_equal 2, mul(1, 2)"),
             ("assert_equal 3, add(1, 2)", "assert_equal 4, double(2)\nassert_equal 3, add(1, 2)"),
             ("refute_nil add(1, 2)", "assert_equal 3, add(1, 2)"),
             ("expect(add(1, 2)).to eq(3)", "expect(double(2)).to eq(4)\nexpect(add(1, 2)).to eq(3)"),
@@ -242,6 +250,8 @@ mod tests {
             ("f([])", "f({})"),
             ("f(LIMIT + 1)", "f(LIMIT - 1)"),
             ("f(small)", "f(large)"),
+            ("f(range.min)", "f(range.max)"),
+            ("f(node)", "f(node.location)"),
             ("f(1.day)", "f(1.year)"),
             ("f(1.day.ago)", "f(1.day.from_now)"),
             ("f(Date.today)", "f(Date.tomorrow)"),

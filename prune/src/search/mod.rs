@@ -223,6 +223,12 @@ impl<'a> Search<'a> {
         self.index.shared(test, kept) == self.index.footprint(test).len() && self.has_arms_of(kept, test) != Some(false)
     }
 
+    /// The first of `pool` to run the rarest of the test's units that any of them runs.
+    fn sharing_rare_unit(&self, test: u32, pool: &Set) -> Option<u32> {
+        let mut runners = self.index.footprint(test).iter().map(|unit| self.index.runners(*unit));
+        (runners.find(|runners| pool.is_empty() || !runners.is_disjoint(pool))? & pool).min()
+    }
+
     fn find_same_shapes(&mut self) {
         let shape = |search: &Self, test: u32| search.test(test).values.as_ref().map(|values| values.shape);
         let mut by_shape: FxHashMap<Option<u64>, Set> = FxHashMap::default();
@@ -230,13 +236,13 @@ impl<'a> Search<'a> {
         self.pass(|search, test, earlier| {
             let alike = &by_shape[&Some(shape(search, test)?)] & earlier;
             let in_file: Set = alike.range(search.test(test).siblings.clone()).collect();
-            let overlapping = [in_file, alike].into_iter().filter(|pool| !pool.is_empty()).find_map(|pool| {
-                let mut runners = search.index.footprint(test).iter().map(|unit| search.index.runners(*unit));
-                runners.find(|runners| !runners.is_disjoint(&pool)).map(|runners| runners & &pool)
-            })?;
+            let size = search.index.footprint(test).len();
+            // Many files have bodies of one shape, and nearly any two tests share something.
+            let is_close = |kept: &u32| search.index.shared(test, *kept) * 2 >= size;
+            let kept = (search.sharing_rare_unit(test, &in_file))
+                .or_else(|| search.sharing_rare_unit(test, &alike).filter(is_close))?;
             // A test that another file covers is left to that finding.
-            let kept = overlapping.min().filter(|kept| !search.is_covered_by(test, *kept))?;
-            Some((kept, Kind::Structural))
+            (!search.is_covered_by(test, kept)).then_some((kept, Kind::Structural))
         });
     }
 
