@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use impact_map_format::{Outcome, Recording};
+use impact_selector::record::carried;
 use impact_selector::record::launch::Recorder;
-use impact_selector::{Result, text};
+use impact_selector::{Result, carry, text};
 
 use crate::boot::{Ending, Launcher, Site};
 use crate::events::Attempt;
@@ -20,6 +21,17 @@ const RETRIES_IF_FLAKY: u8 = 3;
 const MOST_TOLD_FAILURES: usize = 3;
 const LOG_LINES_SHOWN: usize = 20;
 const LOG: &str = "run.log";
+const LIBRARY: &carried::Files = carry![
+    "impact_runner.rb",
+    "impact_runner/boot.rb",
+    "impact_runner/fields.rb",
+    "impact_runner/homes.rb",
+    "impact_runner/minitest.rb",
+    "impact_runner/pairing.rb",
+    "impact_runner/plan.rb",
+    "impact_runner/rspec.rb",
+    "impact_runner/session.rb"
+];
 
 /// How the boots went.
 #[derive(Default)]
@@ -44,12 +56,13 @@ impl Run<'_> {
         if !self.roster.has_work() {
             return Ok(course);
         }
+        let recorder = Recorder::find_or_unpack(LIBRARY, &self.selector.project)?;
         let mut launcher = Launcher {
             selector: self.selector,
-            recorder: Recorder::find()?,
             supervisor: Supervisor::start(&self.selector.project)?,
             shows_output: self.options.shows_output,
-            records: !self.options.no_record,
+            records: !self.options.no_record && recorder.can_record(),
+            recorder,
             recordings: Vec::new(),
         };
         // If this fails, so will `remember`, which says so.

@@ -4,6 +4,7 @@ use std::env::consts::DLL_EXTENSION;
 use std::path::Path;
 
 use crate::in_checkout;
+use crate::support::answers::cases;
 use crate::support::samples::TOTAL_CASES;
 use crate::support::{IMPACT, Project, quote};
 
@@ -53,7 +54,28 @@ fn use_the_gem(project: &mut Project, package: &str) {
     project.edit_total();
     // Any Ruby would die of this.
     let selection = project.shell("RUBYOPT=-rnothing impact select --format json").success().json();
-    assert_eq!(crate::support::answers::cases(&selection), TOTAL_CASES);
+    assert_eq!(cases(&selection), TOTAL_CASES);
+    project.shell("impact run").exits(1).prints("CartTest#test_total");
+}
+
+#[test]
+fn a_binary_without_the_gem_still_runs_and_prunes() {
+    let sums = [("two", "assert_equal 2, sum(1, 1)"), ("same", "assert_equal 2, sum(1, 1)")];
+    let mut project = Project::app("def sum(a, b)\n  a.zero? ? b : a + b\nend\n", &sums);
+    project.commit_and_record();
+    isolate(&mut project);
+    project.set_env("XDG_CACHE_HOME", project.path("../my cache"));
+    project.shell(&format!("cp {} ../bin", quote(IMPACT))).success();
+    let pruned = project.shell("impact prune report --baseline 0 --confirm --json").success().json();
+    assert_eq!(pruned["candidates"][0]["safe"], true, "{pruned:#}");
+    project.edit("lib/app.rb", "a + b", "a - b");
+    project.shell("impact run").exits(1).prints("AppTest#test_two");
+
+    // The binary has to carry every file of these two.
+    let library = quote(&in_checkout("ruby/lib"));
+    let compare =
+        format!("for name in impact_{{runner,branches}}; do diff -r ../my*/impact/*/$name {library}/$name; done");
+    project.shell(&compare).success();
 }
 
 #[test]

@@ -3,6 +3,21 @@
 use crate::support::Project;
 
 #[test]
+fn every_command_has_examples_in_its_help() {
+    let project = Project::without_git();
+    project.impact(&["--version"]).success().prints(concat!("impact ", env!("CARGO_PKG_VERSION")));
+    for parent in [&[][..], &["map"]] {
+        let help = project.impact(&[parent, &["--help"]].concat()).success().prints("Examples:").stdout.clone();
+        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        let commands: Vec<&str> = listed.filter_map(|line| line.split_whitespace().next()).collect();
+        assert!(commands.len() > 5, "{help}");
+        for command in commands.into_iter().filter(|command| *command != "help") {
+            project.impact(&[parent, &[command, "--help"]].concat()).success().prints("Examples:");
+        }
+    }
+}
+
+#[test]
 fn bash_completes_commands_and_options() {
     let project = Project::without_git();
     let complete = "eval \"$(impact completions bash)\"; set +e

@@ -69,6 +69,24 @@ fn the_digest_is_printed_and_tells_plans_apart() {
 }
 
 #[test]
+fn what_this_machine_has_learnt_does_not_change_the_plan() {
+    let project = Project::recorded_shop();
+    project.edit("lib/tax.rb", "amount / 10", "Cart.new.send('lebal'.reverse)\n    amount / 10");
+    project.commit("Call the label, out of a parser's sight");
+    let with_label_edited = || {
+        project.edit("lib/cart.rb", "\"cart\"", "\"basket\"");
+        let found = (project.selected(&[]), digest(&project));
+        project.shell("git checkout -q .").success();
+        found
+    };
+    let before = with_label_edited();
+    project.impact(&["run", "--since-map"]).success();
+    let after = with_label_edited();
+    assert_ne!(before.0, after.0);
+    assert_eq!(before.1, after.1);
+}
+
+#[test]
 fn a_part_that_cannot_be_is_refused() {
     let project = Project::without_git();
     for part in ["0/2", "3/2", "1/0", "2", "a/b", "1/99999999999999999999", "1/10001"] {
