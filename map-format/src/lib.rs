@@ -32,5 +32,5 @@ pub use model::{
     ScopeKind, Symbol, SymbolKind, Visibility,
 };
 pub use read::{FileSymbols, Map};
-pub use recording::{ANY_FILE, Origin, RecordedCase, Recording};
+pub use recording::{ANY_FILE, MEMOIZED_METHOD, Origin, RecordedCase, Recording};
 pub use topic::Topic;

@@ -10,6 +10,10 @@ use crate::merge::join_class;
 use crate::shard::{self, CaseResult, Credit, Hits, Record, Unit};
 use crate::{Class, Error, Result, Topic};
 
+/// Starts the label of a cache that a gem keeps for a method, whose name follows. Those who find the
+/// value kept run none of the project's code, so they are known only by naming the method.
+pub const MEMOIZED_METHOD: &str = "the memoized method ";
+
 /// The key under which an untraced process's loads are filed.
 pub const ANY_FILE: &str = "*";
 

@@ -6,6 +6,7 @@
 
 mod flush;
 mod hooks;
+mod memo_syntax;
 mod nesting;
 mod observe;
 mod project;

@@ -37,6 +37,14 @@ pub fn view_name(path: &str) -> Option<String> {
     Some(folder + stem(rest).trim_start_matches('_'))
 }
 
+/// The class whose methods every view has, and every helper may override.
+pub const VIEW_BASE: &str = "ActionView::Base";
+
+/// Rails mixes these into every view, though no code names them.
+pub fn is_helper(path: &str) -> bool {
+    in_folder(path, "app/helpers/") && path.ends_with("_helper.rb")
+}
+
 pub fn is_yaml(path: &str) -> bool {
     matches!(extension(path), "yml" | "yaml")
 }

@@ -4,6 +4,8 @@ module ImpactRecorder
   # At exit, describes the project's classes as they really are: what each inherits and mixes in,
   # and which methods of other people's modules it could override.
   class Census
+    # Helpers may override its methods, though they are mixed into subclasses that have no name.
+    VIEW_BASE = "ActionView::Base"
     SINGLETON = Kernel.instance_method(:singleton_class)
     SUPERCLASS = Class.instance_method(:superclass)
     VARIABLE = Kernel.instance_method(:instance_variable_get)
@@ -21,8 +23,7 @@ module ImpactRecorder
 
       named = ObjectSpace.each_object(Module).select { |mod| Definitions.name_of(mod) }
       own, others = named.partition { |mod| @project.key?(Definitions.name_of(mod)) }
-      own.each { |mod| describe(mod) }
-      others.each { |mod| describe(mod) if patched?(mod) }
+      (own + others.select { |mod| patched?(mod) }).each { |mod| describe(mod) }
     end
 
     private
@@ -31,7 +32,9 @@ module ImpactRecorder
 
     def foreign?(mod) = @project.fetch(Definitions.name_of(mod), true)
 
-    def patched?(mod) = class?(mod) && mixed_into(mod).any? { |mixin| !foreign?(mixin) }
+    def patched?(mod)
+      class?(mod) && (Definitions.name_of(mod) == VIEW_BASE || mixed_into(mod).any? { |mixin| !foreign?(mixin) })
+    end
 
     # Describes a module and all that it inherits, once, and gives its name.
     def describe(mod)

@@ -72,6 +72,9 @@ impl Walk<'_> {
                 self.naming(name, trail)
             };
         }
+        if conventions::is_helper(view.path) {
+            self.new_helper(name, trail)?;
+        }
         let class = self.map.class(owner)?;
         if class.is_none() && owner != "Object" && !self.map.defines(owner)? {
             // Nobody could have had an instance of a class that is new.
@@ -103,6 +106,14 @@ impl Walk<'_> {
             self.users(owner, trail)?;
         }
         Ok(())
+    }
+
+    fn new_helper(&mut self, name: &str, trail: Trail) -> Result<()> {
+        if self.inherits_method(conventions::VIEW_BASE, name)? {
+            let did = format!("renders a view, in which Rails may call {name}");
+            self.reach(&self.under(Topic::Template, "")?, Signal::Uses, Reach::Weak, did, trail);
+        }
+        self.naming(name, trail)
     }
 
     fn naming(&mut self, name: &str, trail: Trail) -> Result<()> {

@@ -229,8 +229,11 @@ impl<'a> Walk<'a> {
     }
 
     fn visit_scope(&mut self, id: ScopeId, visit: &Visit) -> Result<()> {
-        let (scope, reaches) = self.map.scope(id)?;
+        let (scope, mut reaches) = self.map.scope(id)?;
         let (did, label) = (&visit.did, &scope.label);
+        if let Some(method) = label.strip_prefix(impact_map_format::MEMOIZED_METHOD) {
+            reaches |= self.map.lookup(Topic::Name, method)?;
+        }
         let (happened, reason) = match scope.kind {
             ScopeKind::Process if visit.reach == Reach::Full => {
                 self.whole_suite(visit.trail, format!("code outside any test {did}"));
