@@ -85,6 +85,11 @@ fn open(_: VALUE, arguments: &[VALUE]) {
         Some(flags) => flags as i32 & libc::O_ACCMODE == libc::O_WRONLY,
         None => vm::with_bytes(mode, |mode| mode.starts_with(b"w") || mode.starts_with(b"a")) == Some(true),
     });
+    // As RSpec opens its file of statuses.
+    let updates = libc::O_RDWR | libc::O_CREAT;
+    if mode.and_then(vm::integer).is_some_and(|flags| flags as i32 & updates == updates) {
+        first_path(Topic::Wrote, arguments);
+    }
     first_path(if only_writes { Topic::Wrote } else { Topic::Read }, arguments);
 }
 

@@ -16,6 +16,8 @@ pub struct Project {
     repository: PathBuf,
     sources: Vec<String>,
     located: FxHashMap<Box<[u8]>, Option<Arc<str>>>,
+    /// Whether each folder lies apart from the repository: neither in it nor above it.
+    folders_apart: FxHashMap<PathBuf, bool>,
 }
 
 pub fn is_ruby(path: &str) -> bool {
@@ -57,7 +59,10 @@ impl Project {
         let repository = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&root).to_owned();
         let sources = variable("IMPACT_SOURCES").unwrap_or_default();
         let sources = sources.to_string_lossy().split(':').filter(|it| !it.is_empty()).map(str::to_owned).collect();
-        Some((Self { root, repository, sources, located: FxHashMap::default() }, shards))
+        Some((
+            Self { root, repository, sources, located: FxHashMap::default(), folders_apart: FxHashMap::default() },
+            shards,
+        ))
     }
 
     pub fn has_file(&self, path: &str) -> bool {
@@ -79,9 +84,23 @@ impl Project {
         }
         if self.located.len() >= CACHED_PATHS {
             self.located.clear();
+            self.folders_apart.clear();
         }
-        let found = resolve(as_path(spelled)).and_then(|real| self.relative(&real)).filter(|path| !is_installed(path));
+        let real = Some(as_path(spelled)).filter(|path| !self.lies_apart(path)).and_then(resolve);
+        let found = real.and_then(|real| self.relative(&real)).filter(|path| !is_installed(path));
         self.located.entry(spelled.into()).or_insert(found.map(Arc::from)).clone()
+    }
+
+    /// RubyGems asks about each required name in every gem. Resolving those paths link by link took a tenth of a boot.
+    fn lies_apart(&mut self, path: &Path) -> bool {
+        let Some(folder) = path.parent().filter(|_| path.file_name().is_some()) else { return false };
+        let is_apart = self.folders_apart.get(folder).copied().unwrap_or_else(|| {
+            let is_apart = self.lies_apart(folder)
+                || resolve(folder)
+                    .is_some_and(|real| !real.starts_with(&self.repository) && !self.repository.starts_with(real));
+            *self.folders_apart.entry(folder.to_owned()).or_insert(is_apart)
+        });
+        is_apart && !path.is_symlink()
     }
 
     fn relative(&self, real: &Path) -> Option<String> {

@@ -3,12 +3,23 @@
 use impact_map_format::Outcome;
 use impact_selector::local::failure_fingerprint;
 
+const UNMET_EXPECTATION: &str = "RSpec::Expectations::ExpectationNotMetError: ";
+
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub message: String,
     pub fingerprint: u64,
+    is_expectation: bool,
     /// The project's own `path:line`s, innermost first.
     pub frames: Vec<String>,
+}
+
+impl Failure {
+    /// An expectation's place is in the spec, however many helpers lie below; an error's is where it was raised.
+    pub fn location(&self, test: &str) -> Option<&String> {
+        let is_in_test = |frame: &&String| frame.rsplit_once(':').is_some_and(|(path, _)| path == test);
+        self.frames.iter().find(is_in_test).filter(|_| self.is_expectation).or(self.frames.first())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -96,8 +107,10 @@ fn failure(fields: &mut impl Iterator<Item = String>, root: &str) -> Option<Fail
         line.contains(":in ") && ["/impact_runner", "/impact_recorder"].iter().any(|it| line.contains(it))
     };
     let lines: Vec<&str> = message.lines().chain(detail.lines()).filter(|line| !is_ours(line)).collect();
-    let message = lines.join("\n").trim().to_owned();
-    Some(Failure { message, fingerprint, frames: fields.next()?.lines().map(str::to_owned).collect() })
+    let message = lines.join("\n");
+    let expectation = message.strip_prefix(UNMET_EXPECTATION);
+    let (message, is_expectation) = (expectation.unwrap_or(&message).trim().to_owned(), expectation.is_some());
+    Some(Failure { message, is_expectation, fingerprint, frames: fields.next()?.lines().map(str::to_owned).collect() })
 }
 
 fn unescape(field: &str) -> String {

@@ -7,7 +7,7 @@ use impact_map_format::{CaseId, Outcome};
 use impact_selector::change::Change;
 use impact_selector::local::snapshot::{Affected, Comparer, Snapshot};
 use impact_selector::local::store::{self, Layer, Parts};
-use impact_selector::local::{Notes, Trouble, edges::Edges};
+use impact_selector::local::{Notes, Pending, Trouble, edges::Edges};
 use impact_selector::{Result, Selector};
 use rustc_hash::FxHashMap;
 
@@ -87,9 +87,18 @@ impl<'a> Past<'a> {
         map.case(CaseId(case.number.filter(|number| (*number as usize) < map.case_count())?)).ok()
     }
 
+    pub fn owed(&self, case: &Case) -> Option<&Pending> {
+        self.notes.pending.get(&case.path)?.iter().find(|it| it.has_failed && case.is(it))
+    }
+
     /// It was newly failing, and has not passed since.
     pub fn is_owed(&self, case: &Case) -> bool {
-        self.notes.pending.get(&case.path).into_iter().flatten().any(|it| it.has_failed && case.is(it))
+        self.owed(case).is_some()
+    }
+
+    /// It was so against another base, so that today's may hold its cause.
+    pub fn is_owed_from_elsewhere(&self, case: &Case) -> bool {
+        self.owed(case).is_some_and(|it| it.base != self.base.commit)
     }
 
     pub fn is_verified(&self, case: &Case) -> bool {

@@ -35,9 +35,8 @@ fn add_pending(notes: &mut Notes, path: &str, more: Vec<Pending>) {
     for new in more {
         let at = *places.entry(identity(new.number, new.name.as_deref())).or_insert(all.len());
         match all.get_mut(at) {
-            Some(old) => {
-                *old = Pending { has_failed: old.has_failed || new.has_failed, since: old.since.max(new.since), ..new }
-            }
+            Some(old) if old.has_failed && !new.has_failed => old.since = old.since.max(new.since),
+            Some(old) => *old = Pending { since: old.since.max(new.since), ..new },
             None => all.push(new),
         }
     }
@@ -50,7 +49,7 @@ impl Run<'_> {
 
     fn pending(&self, case: Option<&Case>, number: Option<u32>, has_failed: bool) -> Pending {
         let name = case.map(|case| case.name.clone()).filter(|name| !name.is_empty());
-        Pending { number, name, has_failed, since: self.started_micros() }
+        Pending { number, name, has_failed, base: self.change.base.clone(), since: self.started_micros() }
     }
 
     /// Before anything runs, so that even a kill leaves it selected.
@@ -178,12 +177,17 @@ impl Run<'_> {
                     Some(Verdict::NotRun) if !course.is_complete => {
                         more.extend(case.is_selected.then(|| self.pending(Some(case), case.number, false)))
                     }
-                    Some(Verdict::NotRun | Verdict::AlreadyFailing) if !course.at_base.contains_key(at) => {
+                    Some(Verdict::NotRun) => finished.extend(identities),
+                    // It was newly failing against an older base.
+                    Some(Verdict::AlreadyFailing)
+                        if self.past.is_owed_from_elsewhere(case) && !course.at_base.contains_key(at) =>
+                    {
                         finished.extend(identities)
                     }
                     Some(Verdict::NewlyFailing) => {
                         finished.extend(identities);
-                        more.push(self.pending(Some(case), numbers[*at], true));
+                        let base = self.past.owed(case).map_or(&self.change.base, |it| &it.base).clone();
+                        more.push(Pending { base, ..self.pending(Some(case), numbers[*at], true) });
                     }
                     _ => passed.extend(identities),
                 }

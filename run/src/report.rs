@@ -101,6 +101,7 @@ pub struct CaseReport {
     pub seconds: Option<f64>,
     pub message: Option<String>,
     pub location: Option<String>,
+    pub backtrace: Vec<String>,
     pub implicated: Vec<String>,
     pub earlier: Option<Earlier>,
     pub attempts: usize,

@@ -156,10 +156,15 @@ impl Run<'_> {
                 Earlier::from_outcomes(&[(it.outcome, it.failure.as_ref().map_or(0, |it| it.fingerprint))], failure)
             }
             Some(None) => Earlier::Absent,
-            None => self.past.earlier(case, failure),
+            None => match self.past.earlier(case, failure) {
+                // The change is undone, and the failure is still there.
+                Earlier::Unknown if self.past.now == self.past.base && self.past.is_owed(case) => Earlier::Failed,
+                earlier => earlier,
+            },
         };
         // Committing a failure does not make it somebody else's.
-        let is_own = self.change.files.is_empty() && self.past.is_owed(case) && !course.at_base.contains_key(&at);
+        let is_own =
+            self.change.files.is_empty() && self.past.is_owed_from_elsewhere(case) && !course.at_base.contains_key(&at);
         (earlier == Earlier::Failed && !is_own, earlier)
     }
 

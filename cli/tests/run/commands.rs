@@ -92,3 +92,25 @@ fn twenty_thousand_cases_fit() {
     project.edit("lib/app.rb", "1", "2");
     project.impact(&["run"]).success().prints("OK: 20,000 passed");
 }
+
+#[test]
+fn spring_may_stay_on_without_the_recorder() {
+    let mut project = rails();
+    project.write(
+        "Gemfile",
+        "%w[actionmailer activerecord railties spring sqlite3 matrix net-imap net-pop net-smtp].each { gem _1 }\n",
+    );
+    project.write("config/boot.rb", "require 'bundler/setup'\n");
+    project.edit("bin/rails", "APP_PATH", "require 'spring/binstub' unless defined?(Spring)\nAPP_PATH");
+    project.edit("config/environments/test.rb", "cache_classes = true", "cache_classes = false");
+    project.set_env("SPRING_TMP_PATH", "tmp");
+    project.shell("bundle lock --local").success();
+    project.commit_and_record();
+    project.edit("app/models/invoice.rb", "line_items.sum(:cents)", "line_items.sum(:cents) + 100");
+
+    let _server = project.start("sh", &["-c", "exec spring server > tmp/server.log"]);
+    project.shell("until grep -qs started tmp/server.log; do sleep 0.05; done").success();
+    let run = project.impact(&["run", "--no-record", "--format", "json"]);
+    project.shell("spring stop").success();
+    assert_eq!(with(&run.exits(1).says("Running via Spring").json(), "newly_failing").len(), 4);
+}

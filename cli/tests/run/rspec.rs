@@ -116,3 +116,18 @@ fn a_project_with_both_frameworks_gets_both_runners() {
     break_a(&project);
     assert_eq!(with(&project.tested(0, &[]), "passed"), ["App uses a", "AppTest#test_a"]);
 }
+
+#[test]
+fn the_file_of_statuses_does_not_void_a_pass() {
+    let project = specs("  it('uses a') { a }\n");
+    project.edit(
+        "spec/app_spec.rb",
+        "RSpec.d",
+        "RSpec.configuration.example_status_persistence_file_path = 'spec/examples.txt'\nRSpec.d",
+    );
+    project.write(".gitignore", "tmp/\nexamples.txt\n");
+    project.commit_and_record();
+    break_a(&project);
+    project.tested(0, &[]);
+    assert_eq!(with(&project.tested(0, &[]), "already_verified"), ["App uses a"]);
+}

@@ -217,3 +217,15 @@ fn a_runner_that_ends_early_or_badly_is_no_pass() {
     project.set_env("QUIT", "1");
     assert_eq!(with(&project.tested(1, &[]), "not_run"), ["AppTest#test_b", "AppTest#test_c"]);
 }
+
+#[test]
+fn a_failure_that_stays_when_the_change_is_undone_was_there_before() {
+    let project = Project::recorded_shop();
+    project.write("test/late_test.rb", test_file("LateTest", &[("fails", "assert_equal 0, Tax.on(50)")]));
+    project.commit("Add a test that was never recorded");
+    project.edit("lib/tax.rb", "amount / 10", "amount.div(10)");
+    assert_eq!(result(&project.tested(1, &[]), "LateTest#test_fails")["earlier"], "unknown");
+    project.shell("git checkout -q lib").success();
+    assert_eq!(with(&project.tested(0, &[]), "already_failing"), ["LateTest#test_fails"]);
+    assert_eq!(project.selected(&[]), NONE);
+}

@@ -17,6 +17,8 @@ module ImpactRecorder
       def start
         raise LoadError, "IMPACT_ROOT is not a folder" unless Native.start(RUBY_VERSION)
 
+        # `impact run` makes no map, and so needs no census.
+        @for_run = ENV.key?("IMPACT_RUN")
         PARTS.each(&:install)
         Definitions.listen
         TracePoint.new(:script_compiled) { |event| Native.compiled(event.instruction_sequence, event.eval_script) }
@@ -31,7 +33,7 @@ module ImpactRecorder
 
       def finish
         Native.features($LOADED_FEATURES)
-        Census.take unless Native.within_test?
+        Census.take unless Native.within_test? || @for_run
       rescue StandardError => e
         Native.incomplete("the classes could not be listed (#{e.class})")
       ensure

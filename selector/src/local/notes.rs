@@ -37,6 +37,8 @@ pub struct Pending {
     /// None stands for the whole file.
     pub name: Option<String>,
     pub has_failed: bool,
+    /// Where the change began that it was selected for.
+    pub base: Option<BlobId>,
     /// Microseconds since 1970.
     pub since: u64,
 }

@@ -16,7 +16,7 @@ use crate::{Error, Project, Result};
 const FILE: &str = "local.bin";
 /// Always the same name, so that the next run replaces what a kill left.
 const DRAFT: &str = "local.new";
-const MAGIC: &[u8; 8] = b"IMPACTL1";
+const MAGIC: &[u8; 8] = b"IMPACTL2";
 
 #[derive(Debug, Default)]
 pub struct Layer {
