@@ -67,6 +67,7 @@ jobs:
     if: github.event_name == 'pull_request'
     runs-on: ubuntu-latest
     outputs:
+      commit: ${{ steps.plan.outputs.commit }}
       digest: ${{ steps.plan.outputs.digest }}
     steps:
       - uses: actions/checkout@v7
@@ -78,9 +79,10 @@ jobs:
         name: Pin a map, if there is one
         shell: bash
         run: |
-          if impact map pull --map "$RUNNER_TEMP/map.bin"; then
+          if commit=$(impact map pull --map "$RUNNER_TEMP/map.bin"); then
+            git fetch --depth 1 origin "$commit" || true
             digest=$(impact select --map "$RUNNER_TEMP/map.bin" --since-map --split "1/$NODES" --format json | jq -r .split.digest)
-            echo "digest=$digest" >> "$GITHUB_OUTPUT"
+            printf '%s\n' "commit=$commit" "digest=$digest" >> "$GITHUB_OUTPUT"
           fi
       - uses: actions/upload-artifact@v7
         if: steps.plan.outputs.digest != ''
@@ -99,6 +101,7 @@ jobs:
         node: [1, 2, 3, 4]
     env:
       NODE: ${{ matrix.node }}
+      COMMIT: ${{ needs.plan.outputs.commit }}
       DIGEST: ${{ needs.plan.outputs.digest }}
     steps:
       - uses: actions/checkout@v7
@@ -114,6 +117,7 @@ jobs:
       - name: Run this node's part of the plan
         shell: bash
         run: |
+          git fetch --depth 1 origin "$COMMIT" || true
           part=(--map "$RUNNER_TEMP/map.bin" --since-map --split "$NODE/$NODES")
           impact select "${part[@]}" --format json | jq -e '.split.digest == env.DIGEST'
           impact run "${part[@]}" --no-record

@@ -46,7 +46,9 @@ plan:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
     - |
-      if impact map pull; then
+      if commit=$(impact map pull); then
+        echo "$commit" > tmp/impact/commit
+        git fetch --depth 1 origin "$commit" || true
         impact select --since-map --split "1/$NODES" 2>&1 | grep -o 'plan digest .*' > tmp/impact/digest
       fi
   artifacts:
@@ -62,6 +64,7 @@ selected:
     - bin/rails db:test:prepare
     - |
       if [ -f tmp/impact/digest ]; then
+        git fetch --depth 1 origin "$(cat tmp/impact/commit)" || true
         impact select --since-map --split "$CI_NODE_INDEX/$NODES" 2>&1 | grep -Ff tmp/impact/digest
         impact run --since-map --split "$CI_NODE_INDEX/$NODES" --no-record --junit tmp/impact/junit.xml
       elif [ "$CI_NODE_INDEX" = 1 ]; then
