@@ -14,7 +14,8 @@ unless system(cargo, "--version")
 end
 
 # Bundler's RUBYOPT would break the Ruby that the build asks for its configuration.
-environment = { "RUBY" => RbConfig.ruby, "RUBYOPT" => nil }
+# RubyGems sets SOURCE_DATE_EPOCH to the present, which would make a kept build stale each time.
+environment = { "RUBY" => RbConfig.ruby, "RUBYOPT" => nil, "SOURCE_DATE_EPOCH" => nil }
 # The headers of Ruby 3.4 and later need Clang 19, which need not be the default one.
 llvm = "/usr/lib/llvm-19"
 if !ENV.key?("LIBCLANG_PATH") && File.exist?("#{llvm}/lib/libclang.so") && File.executable?("#{llvm}/bin/clang")
