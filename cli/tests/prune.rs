@@ -260,14 +260,13 @@ fn a_test_that_fails_or_is_skipped_is_never_kept() {
 
 #[test]
 fn a_test_that_a_run_found_flaky_is_never_kept() {
-    use impact_selector::local::{Trouble, store};
-    let project = recorded(&[("flaky", "assert Calc.new.rare && Calc.new.flaky"), ("steady", "assert Calc.new.rare")]);
+    let once = "flunk if ENV['BREAK'] && !File.exist?('../broke') && File.write('../broke', '')";
+    let flaky = format!("assert Calc.new.rare && Calc.new.step0\n    {once}");
+    let mut project = recorded(&[("flaky", &flaky), ("steady", "assert Calc.new.rare")]);
     assert_eq!(findings(&report(&project, &[])), ["steady subset high safe flaky"]);
-    let found = impact_selector::Project::find(project.cwd()).unwrap();
-    let note = |layer: &mut store::Layer| {
-        layer.notes.troubles.note(0, "test/calc_test.rb", "CalcTest#test_flaky", Trouble::Flaky)
-    };
-    store::update(&found, &found.open_map(None).unwrap(), note).unwrap();
+    project.set_env("BREAK", "1");
+    let run = project.impact(&["run", "--assume", "lib/calc.rb", "--format", "json"]).success().json();
+    assert_eq!(support::answers::row(&run["results"], "name", "CalcTest#test_flaky")["verdict"], "flaky");
     let after = report(&project, &[]);
     assert!(findings(&after).is_empty() && after["warnings"].to_string().contains("1 test that `impact run`"));
 }
