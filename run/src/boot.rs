@@ -161,6 +161,7 @@ impl Listener {
                 self.loaded.insert(path);
                 self.present.extend(slots);
             }
+            Event::Unloadable(path, error) => roster.files.entry(path).or_default().load_error = Some(error),
             Event::Found(item) => _ = self.place(item, roster),
             // The signal may be what made it fail.
             Event::Result(_, Attempt { outcome: Outcome::Failed, .. }) | Event::Error(_) if is_signalled => {}

@@ -52,6 +52,8 @@ pub enum Event {
     Ended,
     /// A file, and the slots that it still has.
     Loaded(String, Vec<usize>),
+    /// A file that the others can do without, and its error.
+    Unloadable(String, String),
     /// A case that has no slot is going to run.
     Found(Item),
     Result(Item, Attempt),
@@ -70,6 +72,7 @@ impl Event {
             "loaded" => {
                 Self::Loaded(fields.next()?, fields.next()?.split(' ').filter_map(|it| it.parse().ok()).collect())
             }
+            "unloadable" => Self::Unloadable(fields.next()?, fields.next()?),
             "found" => Self::Found(item(fields)?),
             "result" => Self::Result(item(fields)?, attempt(fields, root)?),
             "error" => Self::Error(failure(fields, root)?),

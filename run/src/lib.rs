@@ -29,7 +29,7 @@ use impact_selector::config::run::OnLowConfidence;
 use impact_selector::evidence::Findings;
 use impact_selector::limits::budget;
 use impact_selector::local::sources::Sources;
-use impact_selector::selection::Confidence;
+use impact_selector::selection::{Confidence, TestFile};
 use impact_selector::{Limits, Request, Result, Selection, Selector};
 
 pub use report::{CaseReport, Earlier, Report, Verdict};
@@ -86,6 +86,7 @@ impl<'a> Run<'a> {
         if change.head.is_some() && change.head != selector.project.repo.head()? {
             selection.warnings.push("`--head` chooses the tests, but they run on the working tree".into());
         }
+        leave_out(selector, &mut selection);
 
         let past = Past::read(selector, &change, commands.setting(), request.uses_local_layer)?;
         let roster = Roster::default();
@@ -120,6 +121,16 @@ impl<'a> Run<'a> {
             shadow,
             log: course.log,
         })
+    }
+}
+
+fn leave_out(selector: &Selector, selection: &mut Selection) {
+    let is_left_out = |file: &mut TestFile| selector.project.config.run.leave_out.matches(&file.test);
+    let paths: Vec<String> = selection.tests.extract_if(.., is_left_out).map(|file| file.test).collect();
+    if let Some(first) = paths.first().filter(|_| !selection.whole_suite) {
+        let files = impact_selector::text::count(paths.len(), "selected test file");
+        selection.warnings.push(format!("impact.toml leaves out {files}, such as {first}"));
+        selection.confidence = selection.confidence.min(Confidence::Medium);
     }
 }
 

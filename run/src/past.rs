@@ -101,6 +101,18 @@ impl<'a> Past<'a> {
         self.owed(case).is_some_and(|it| it.base != self.base.commit)
     }
 
+    /// It was newly failing under an edit of this base, and now fails the same way on the base itself.
+    pub fn outlives_its_change(&self, case: &Case) -> bool {
+        let failed_so_under_edit = |it: &Sighting| {
+            case.failure().is_some_and(|now| now.fingerprint == it.failure)
+                && !self.between(Some(it.moment), When::Base).is_identical
+        };
+        self.now == self.base
+            && self.is_owed(case)
+            && !self.is_owed_from_elsewhere(case)
+            && self.sightings(case).any(failed_so_under_edit)
+    }
+
     pub fn is_verified(&self, case: &Case) -> bool {
         let strictly = crate::runs_everything_if_unsure(self.selector);
         let latest = self.sightings(case).find(|it| self.holds(case, it, When::Now, strictly));

@@ -71,6 +71,7 @@ pub struct File {
     /// It has to be loaded even if no known case of it is wanted, since it may have others.
     pub is_open: bool,
     pub was_loaded: bool,
+    pub load_error: Option<String>,
     pub cases: Vec<usize>,
 }
 

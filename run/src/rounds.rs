@@ -72,6 +72,7 @@ impl Run<'_> {
             let waiting = self.waiting();
             self.run_what_is_due(&mut launcher, &mut course, tell)?;
             self.retry(&mut launcher, tell)?;
+            self.excuse_if_undone(&mut course);
             if self.options.check_base && !launcher.supervisor.was_interrupted() {
                 self.check_base(&mut launcher, &mut course, tell);
             }
@@ -156,16 +157,19 @@ impl Run<'_> {
                 Earlier::from_outcomes(&[(it.outcome, it.failure.as_ref().map_or(0, |it| it.fingerprint))], failure)
             }
             Some(None) => Earlier::Absent,
-            None => match self.past.earlier(case, failure) {
-                // The change is undone, and the failure is still there.
-                Earlier::Unknown if self.past.now == self.past.base && self.past.is_owed(case) => Earlier::Failed,
-                earlier => earlier,
-            },
+            None => self.past.earlier(case, failure),
         };
         // Committing a failure does not make it somebody else's.
         let is_own =
             self.change.files.is_empty() && self.past.is_owed_from_elsewhere(case) && !course.at_base.contains_key(&at);
         (earlier == Earlier::Failed && !is_own, earlier)
+    }
+
+    /// With its change undone, a run is a look at the base: a failure that stays was not the change's.
+    fn excuse_if_undone(&self, course: &mut Course) {
+        let stays = |at: &usize| self.past.outlives_its_change(&self.roster.cases[*at]);
+        let cases: Vec<usize> = self.unexplained(course).filter(stays).collect();
+        course.at_base.extend(cases.into_iter().map(|at| (at, self.roster.cases[at].attempts.first().cloned())));
     }
 
     fn retry(&mut self, launcher: &mut Launcher<'_>, tell: &mut dyn FnMut(Notice)) -> Result<()> {

@@ -77,7 +77,10 @@ impl Run<'_> {
         let (failure, file) = (case.failure(), &self.roster.files[&case.path]);
         let own_place = || (case.line > 0).then(|| format!("{}:{}", case.path, case.line));
         let message = match verdict {
-            Verdict::NotRun => Some(self.why_not_run(file.was_loaded, course)),
+            Verdict::NotRun => Some(file.load_error.as_ref().map_or_else(
+                || self.why_not_run(file.was_loaded, course),
+                |error| format!("it does not load; `leave_out` under `[run]` in impact.toml can list it: {error}"),
+            )),
             Verdict::Flaky if failure.is_none() => Some("it passes now, and failed earlier on the same code".into()),
             _ => failure.map(|it| it.message.clone()),
         };

@@ -57,12 +57,13 @@ module Benches
 
     # The runner's own way to name the same cases.
     def direct(report)
-      by_file = report["results"].group_by { |result| result["test"] }
-      return ["bin/rails", "test", *by_file.keys, "-n", pattern(report)] unless by_file.keys.first.end_with?("_spec.rb")
+      ran = report["results"].reject { |result| result["verdict"] == "not_run" }
+      by_file = ran.group_by { |result| result["test"] }
+      return ["bin/rails", "test", *by_file.keys, "-n", pattern(ran)] unless by_file.keys.first.end_with?("_spec.rb")
 
       ["rspec", *by_file.map { |test, results| "#{test}[#{results.map { |result| result["locator"] }.join(",")}]" }]
     end
 
-    def pattern(report) = "/^(?:#{report["results"].map { |result| Regexp.escape(result["name"]) }.join("|")})$/"
+    def pattern(results) = "/^(?:#{results.map { |result| Regexp.escape(result["name"]) }.join("|")})$/"
   end
 end

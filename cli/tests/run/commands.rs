@@ -114,3 +114,16 @@ fn spring_may_stay_on_without_the_recorder() {
     project.shell("spring stop").success();
     assert_eq!(with(&run.exits(1).says("Running via Spring").json(), "newly_failing").len(), 4);
 }
+
+#[test]
+fn a_system_test_that_cannot_load_does_not_stop_the_others() {
+    let project = Project::recorded_shop();
+    let source = test_file("BrowserTest", &[("total", "Cart.new.total")]);
+    project.write("test/system/cart_test.rb", format!("require 'no_such_driver'\n{source}"));
+    project.commit("Add a system test");
+    reword_total(&project);
+    project.impact(&["run"]).exits(1).prints("no_such_driver").prints("1 not run, 4 passed");
+    project.impact(&["run", "--since", "HEAD", "--files", "README.md"]).success().prints("no test ran");
+    project.write("impact.toml", "[run]\nleave_out = [\"test/system\"]\n");
+    project.impact(&["run"]).success().says("leaves out 1 selected test file");
+}

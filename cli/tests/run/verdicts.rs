@@ -229,3 +229,17 @@ fn a_failure_that_stays_when_the_change_is_undone_was_there_before() {
     assert_eq!(with(&project.tested(0, &[]), "already_failing"), ["LateTest#test_fails"]);
     assert_eq!(project.selected(&[]), NONE);
 }
+
+#[test]
+fn a_test_that_needs_its_neighbour_is_not_blamed_on_the_edit() {
+    let project = Project::app("def one\n  1\nend\n", &[("a", "$ready = true"), ("b", "one; assert $ready")]);
+    project.commit_and_record();
+    project.edit("lib/app.rb", "1", "2");
+    assert_eq!(with(&project.tested(0, &["--check-base"]), "already_failing"), ["AppTest#test_b"]);
+    project.shell("rm tmp/impact/local.bin").success();
+    project.tested(1, &[]);
+    project.shell("git checkout -q lib").success();
+    assert_eq!(with(&project.tested(0, &[]), "already_failing"), ["AppTest#test_b"]);
+    project.edit("lib/app.rb", "1", "3");
+    assert_eq!(with(&project.tested(0, &[]), "already_failing"), ["AppTest#test_b"]);
+}

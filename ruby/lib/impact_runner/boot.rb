@@ -50,7 +50,7 @@ module ImpactRunner
     def load_files
       plan = session&.plan or return
       ::Rails::TestUnit::Runner.load_tests([]) if plan.everything? && defined?(::Rails::TestUnit::Runner)
-      plan.files_to_load("minitest").each { |path| require path }
+      session.load_files
     end
 
     private

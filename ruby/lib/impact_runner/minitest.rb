@@ -81,7 +81,7 @@ module ImpactRunner
       def place
         session = (ImpactRunner.session if @depth == 1) or return
 
-        session.plan.files_to_load("minitest").each { |path| require path } if session.plan.adds_files?
+        session.load_files if session.plan.adds_files?
         @session = ImpactRunner.claim
         @items = test_classes.to_h { |klass| [klass, @homes.items_of(klass, session.plan)] }.compare_by_identity
         @session.place(@items.values.flat_map(&:values), loaded_files)

@@ -28,6 +28,12 @@ module ImpactRunner
 
     def wants_file?(path) = !file_rank(relative(path)).nil?
 
+    # A system test that has never run here may lack its gems, and must not take the other tests with it.
+    def optional?(path)
+      own = relative(path)
+      own&.start_with?("test/system/") && @files[own].slots.none? { |slot| slot.line.positive? }
+    end
+
     def file_rank(path) = @files.key?(path) ? @files[path].rank : (Float::INFINITY if everything?)
 
     def paths(framework) = @files.select { |_, file| file.framework == framework }.keys

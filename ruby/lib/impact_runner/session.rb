@@ -15,6 +15,17 @@ module ImpactRunner
       @results, @stop = %w[results stop].map { |name| File.open(File.join(folder, name), "ab") }
     end
 
+    # Requires the planned Minitest files, once.
+    def load_files
+      @load_files ||= plan.files_to_load("minitest").each do |path|
+        require path
+      rescue ScriptError, StandardError => e
+        raise unless plan.optional?(path)
+
+        write("unloadable", plan.relative(path), "#{e.class}: ".b + message_of(e))
+      end
+    end
+
     # Places the items, and says which known cases exist. `loaded` are files that may have none left.
     def place(items, loaded)
       write("began")

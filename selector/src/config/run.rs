@@ -7,6 +7,8 @@ use serde::Deserialize;
 pub struct Settings {
     /// How many times a failure is run again; by default once, and more if it is known to be flaky.
     pub retries: Option<u8>,
+    /// Test files that cannot run here, such as system tests without a browser.
+    pub leave_out: super::Globs,
     pub on_low_confidence: OnLowConfidence,
 }
 
