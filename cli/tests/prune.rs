@@ -202,7 +202,9 @@ fn the_test_that_happened_to_set_off_an_autoload_can_go() {
     let project = Project::app("autoload :Late, 'late'\n", &tests);
     project.write("lib/late.rb", "class Late\n  def one = 1\n  def two = 2\nend\n");
     record(&project, 0);
-    assert_eq!(findings(&report(&project, &[])), ["a subset high safe b"]);
+    let found = report(&project, &[]);
+    assert_eq!(findings(&found), ["a subset high safe b"]);
+    assert_eq!(found["candidates"][0]["covers"], serde_json::json!(["Late#one"]));
 }
 
 #[test]

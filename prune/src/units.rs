@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use impact_map_format::{
-    FileEntry, FileId, FileSymbols, Map, Node, NodeSet, Scope, ScopeKind, SetRef, SymbolKind, Topic,
+    FileEntry, FileId, FileSymbols, Map, Node, NodeSet, Scope, ScopeKind, SetRef, Symbol, SymbolKind, Topic,
 };
 use impact_map_format::{cases_of, others_of};
 use impact_selector::symbols::Tree;
@@ -98,7 +98,11 @@ fn read_file(project: &Project, map: &Map, id: FileId, path: &str, is_edited: bo
 impl SourceFile {
     /// The lines of a symbol that the same tests ran are one unit: the method itself, or one of its arms.
     fn add_units(&mut self, map: &Map, symbols: &FileSymbols, lines: &[(u32, SetRef)]) -> Result<()> {
-        let mut parts: Vec<_> = symbols.ran.iter().map(|ran| vec![(None, *ran)]).collect();
+        // A class is credited with the lines of its one-line members, which are units already.
+        let is_class = |kind| matches!(kind, SymbolKind::Class | SymbolKind::SingletonClass);
+        let whole =
+            |(symbol, ran): (&Symbol, &SetRef)| Vec::from_iter((!is_class(symbol.kind)).then_some((None, *ran)));
+        let mut parts: Vec<_> = symbols.outline.symbols.iter().zip(&symbols.ran).map(whole).collect();
         for (line, ran) in lines {
             parts[symbols.outline.at_line(*line)[0]].push((Some(*line), *ran));
         }

@@ -4,25 +4,14 @@ pub mod branches;
 pub mod definitions;
 pub mod values;
 
-use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
-
-use tree_sitter::{Node, ParseOptions, Parser, Tree};
+use tree_sitter::{Node, Tree};
 
 /// Code nested deeper than this is not looked into.
 const DEEPEST: u32 = 300;
-const PARSE_TIME: Duration = Duration::from_secs(10);
 
 /// None unless all of the source is understood.
 fn parse(source: &[u8]) -> Option<Tree> {
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_ruby::LANGUAGE.into()).ok()?;
-    let started = Instant::now();
-    let mut in_time =
-        |_: &_| if started.elapsed() < PARSE_TIME { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-    let mut read = |offset: usize, _| source.get(offset..).unwrap_or_default();
-    let tree = parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut in_time)))?;
-    (!tree.root_node().has_error()).then_some(tree)
+    impact_selector::symbols::ruby::parse(source).filter(|tree| !tree.root_node().has_error())
 }
 
 /// The named children, comments left out.

@@ -39,7 +39,7 @@ pub(super) fn build(source: &[u8], reuse: Option<Reuse<'_>>) -> Option<Outline> 
     Some(Outline { symbols: builder.drafts.into_iter().map(Draft::finish).collect(), doubtful })
 }
 
-fn parse(source: &[u8]) -> Option<Tree> {
+pub fn parse(source: &[u8]) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_ruby::LANGUAGE.into()).ok()?;
     let started = Instant::now();
