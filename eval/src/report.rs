@@ -1,7 +1,9 @@
 //! Runs the selector, and whatever it is compared with, on each trial.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use impact_selector::history::CoChanges;
 use impact_selector::record::progress_bar;
 use impact_selector::selection::FileReport;
 use impact_selector::{Granularity, Request, Result, Selector, jev};
@@ -17,6 +19,8 @@ pub struct Options {
     pub granularity: Granularity,
     pub baselines: bool,
     pub jev: bool,
+    /// Whether all that differs between an old commit and the map counts as drift.
+    pub drift: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -92,6 +96,7 @@ pub fn evaluate(selector: &Selector, trials: Trials, options: Options) -> Result
     let judge = Judge {
         selector,
         options,
+        history: trials.earlier_history(&selector.project.repo).map(Arc::new),
         suite: score::suite(&selector.map)?,
         baselines: options.baselines.then(|| Baselines::new(selector)).transpose()?,
     };
@@ -120,6 +125,7 @@ pub fn evaluate(selector: &Selector, trials: Trials, options: Options) -> Result
 struct Judge<'a> {
     selector: &'a Selector,
     options: Options,
+    history: Option<Arc<CoChanges>>,
     suite: Suite<'a>,
     baselines: Option<Baselines<'a>>,
 }
@@ -127,9 +133,13 @@ struct Judge<'a> {
 impl Judge<'_> {
     fn case(&self, trial: &Trial) -> Result<Case> {
         let selector = self.selector;
-        let request =
-            Request { granularity: self.options.granularity, intent: trial.intent.clone(), ..Request::default() };
-        let findings = trial.findings(selector, &request)?;
+        let request = Request {
+            granularity: self.options.granularity,
+            intent: trial.intent.clone(),
+            history: self.history.clone(),
+            ..Request::default()
+        };
+        let findings = trial.findings(selector, &request, self.options.drift)?;
         let selection = selector.rank(&trial.change, &findings, &request)?;
 
         // A test file that was written later could be neither chosen nor spared.

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use impact_map_format::Map;
 use impact_selector::change::{Change, ChangedFile};
-use impact_selector::evidence::{Findings, Pick};
-use impact_selector::git::ObjectId;
+use impact_selector::evidence::{self, Drift, Findings, Pick};
+use impact_selector::git::{ObjectId, Repo};
+use impact_selector::history::CoChanges;
 use impact_selector::weights::Signal;
 use impact_selector::{Request, Result, Selector, conventions};
 use serde::Serialize;
@@ -49,6 +50,14 @@ pub(crate) fn skip(id: &str, reason: impl Into<String>) -> Skipped {
 }
 
 impl Trials {
+    /// The history that all the trials' commits come after. None for faults, of which history knows nothing.
+    pub(crate) fn earlier_history(&self, repo: &Repo) -> Option<CoChanges> {
+        let commits = self.ready.iter().filter(|trial| trial.change.head.is_some());
+        let bases = commits.map(|trial| trial.change.base.clone());
+        let common = bases.reduce(|one, other| repo.merge_base(&one?, &other?))?;
+        Some(common.map(|commit| CoChanges::read(repo, &commit)).unwrap_or_default())
+    }
+
     pub(crate) fn add(&mut self, attempt: Attempt) {
         match attempt {
             Ok(trial) => self.ready.push(trial),
@@ -113,9 +122,22 @@ impl Trial {
         paths
     }
 
+    fn is_older_than_map(&self, selector: &Selector) -> bool {
+        let repo = &selector.project.repo;
+        let recorded = || repo.commit(selector.map.info().commit.as_deref()?).ok();
+        let is_ancestor =
+            |head| recorded().and_then(|recorded| repo.merge_base(head, &recorded)).as_ref() == Some(head);
+        self.change.head.as_ref().is_some_and(is_ancestor)
+    }
+
     /// What the selector finds, with what the path alone says of each withheld file.
-    pub(crate) fn findings(&self, selector: &Selector, request: &Request) -> Result<Findings> {
-        let mut findings = selector.findings(&self.change, request)?;
+    pub(crate) fn findings(&self, selector: &Selector, request: &Request, follows_drift: bool) -> Result<Findings> {
+        // A later map stands in for one that was fresh at the time, from which nothing would have drifted.
+        let mut findings = if follows_drift || !self.is_older_than_map(selector) {
+            selector.findings(&self.change, request)?
+        } else {
+            evidence::gather(&selector.project, &selector.map, &self.change, &Drift::default(), request)?
+        };
         for path in &self.withheld {
             if conventions::is_ruby(path) && conventions::is_boot(path) {
                 let step = findings.add_step(None, format!("{path} is new, and runs as the app boots"));

@@ -83,6 +83,10 @@ topics! {
     Subject = "subject",
     /// A class of which, or of whose descendant, an instance was made outside any case.
     Kept = "kept",
+    /// The test files, as their first symbols, that changed in some share of a file's commits, as `path//percent`.
+    CoChanged = "co_changed",
+    /// The test files most of whose cases stand under a condition that did not hold, by each word of their names.
+    Dormant = "dormant",
     /// Under the empty key, the cases that ran while another did, and so are credited with its hits too.
     Overlapped = "overlapped",
 }
@@ -108,6 +112,7 @@ impl Topic {
                 | Self::Untested
                 | Self::Subject
                 | Self::Kept
+                | Self::Dormant
         )
     }
 }

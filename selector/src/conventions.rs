@@ -1,6 +1,8 @@
 //! What paths and names mean in Ruby and Rails projects. Every convention is here, and each applies
 //! at any depth, so that engines, packs and plugins follow it too.
 
+use std::collections::BTreeSet;
+
 use crate::text::{extension, file_name, stem};
 
 fn in_folder(path: &str, folder: &str) -> bool {
@@ -214,6 +216,21 @@ pub fn subjects(path: &str) -> Vec<String> {
 pub fn subject_of_test(path: &str) -> &str {
     let name = stem(path);
     name.strip_suffix("_test").or(name.strip_suffix("_spec")).or(name.strip_prefix("test_")).unwrap_or(name)
+}
+
+/// The words of a file's name, or of a view's folder, cut so that a plural is the same as its singular.
+pub fn name_words(path: &str) -> BTreeSet<&str> {
+    let folder = after_folder(path, "app/views/").and_then(|rest| rest.rsplit_once('/'));
+    let words = folder.map_or(stem(path), |(folder, _)| folder).split(['_', '/']);
+    let words = words.filter(|word| !matches!(*word, "" | "test" | "spec"));
+    words.map(|word| ["ies", "y", "s"].iter().find_map(|ending| word.strip_suffix(ending)).unwrap_or(word)).collect()
+}
+
+/// Those that say what it is about, and not what kind of thing it is.
+pub fn topic_words(path: &str) -> BTreeSet<&str> {
+    let mut words = name_words(path);
+    words.retain(|word| !matches!(*word, "controller" | "helper"));
+    words
 }
 
 /// How well a test's folders mirror a file's: higher is closer, and None is another root or namespace.

@@ -11,6 +11,7 @@ mod error;
 pub mod evidence;
 pub mod explain;
 pub mod git;
+pub mod history;
 pub mod index;
 pub mod jev;
 pub mod limits;

@@ -1,9 +1,11 @@
 use std::path::Path;
+use std::sync::Arc;
 
 use impact_map_format::Map;
 
 use crate::change::{Change, Range};
 use crate::evidence::{self, Drift, DriftCache, Findings};
+use crate::history::CoChanges;
 use crate::{Limits, Project, Result, Selection, jev, local, rank};
 
 /// How closely a changed line is traced.
@@ -30,6 +32,8 @@ pub struct Request {
     pub may_ask_jev: bool,
     /// Whether what `impact run` has learnt here counts.
     pub uses_local_layer: bool,
+    /// In place of the history in the map, for replaying a commit that is part of that.
+    pub history: Option<Arc<CoChanges>>,
 }
 
 /// A project with its map open. One selector serves any number of changes, from any thread.

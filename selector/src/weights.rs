@@ -42,6 +42,13 @@ impl Signal {
 #[serde(try_from = "f64")]
 pub struct Weight(pub f64);
 
+impl Weight {
+    /// A bonus that is earned to a degree from 0 to 1. Two halves of it [`together`] make the whole.
+    pub fn earned(self, degree: impl Into<f64>) -> f64 {
+        1.0 - (1.0 - self.0).powf(degree.into())
+    }
+}
+
 impl TryFrom<f64> for Weight {
     type Error = &'static str;
 
@@ -50,7 +57,12 @@ impl TryFrom<f64> for Weight {
     }
 }
 
-/// A case scores its strongest signal's weight plus each bonus that it earns, up to 1.
+/// Each part closes its share of what is left to 1, so no two orders collapse into a tie at the top.
+pub fn together<const N: usize>(parts: [f64; N]) -> f64 {
+    1.0 - parts.iter().map(|part| 1.0 - part).product::<f64>()
+}
+
+/// A case scores its strongest signal's weight [`together`] with each bonus that it earns.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Weights {
@@ -70,13 +82,23 @@ pub struct Weights {
     pub mention_bonus: Weight,
     /// It is in the test file that convention gives to a changed file.
     pub convention_bonus: Weight,
+    /// Few other test files reach the change as its file does.
+    pub specific_bonus: Weight,
+    /// Many cases of its file are selected.
+    pub breadth_bonus: Weight,
+    /// Its file's name shares words with a changed file's.
+    pub nearness_bonus: Weight,
+    /// Its file has often changed together with a changed file.
+    pub co_change_bonus: Weight,
+    /// It failed, or was flaky, in the recording.
+    pub failure_bonus: Weight,
 }
 
 impl Default for Weights {
     fn default() -> Self {
         Self {
             edited: Weight(1.0),
-            line: Weight(0.8),
+            line: Weight(0.9),
             runs: Weight(0.6),
             reads: Weight(0.6),
             names: Weight(0.5),
@@ -86,8 +108,13 @@ impl Default for Weights {
             file: Weight(0.3),
             static_reference: Weight(0.25),
             convention: Weight(0.3),
-            mention_bonus: Weight(0.07),
-            convention_bonus: Weight(0.13),
+            mention_bonus: Weight(0.4),
+            convention_bonus: Weight(0.1),
+            specific_bonus: Weight(0.4),
+            breadth_bonus: Weight(0.55),
+            nearness_bonus: Weight(0.55),
+            co_change_bonus: Weight(0.6),
+            failure_bonus: Weight(0.05),
         }
     }
 }

@@ -39,6 +39,9 @@ pub struct Arguments {
     /// Also score the selection with Jev, at several thresholds; this sends it each change
     #[arg(long)]
     jev: bool,
+    /// Treat the map as stale for commits that are older than it, as `select --head` does
+    #[arg(long)]
+    drift: bool,
     #[command(flatten)]
     map: MapOption,
     #[arg(long, value_enum, default_value_t)]
@@ -113,8 +116,12 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         summary.iter().for_each(|line| terminal::tell(line));
         return Ok(Exit::Done);
     }
-    let options =
-        Options { granularity: arguments.granularity.into(), baselines: arguments.baselines, jev: arguments.jev };
+    let options = Options {
+        granularity: arguments.granularity.into(),
+        baselines: arguments.baselines,
+        jev: arguments.jev,
+        drift: arguments.drift,
+    };
     let (selector, trials) = trials(&arguments)?;
     let report = impact_eval::evaluate(&selector, trials, options)?;
     if report.cases.is_empty() {

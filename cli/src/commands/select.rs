@@ -97,6 +97,7 @@ impl Selecting {
             // The nodes of a split have to agree on the plan.
             may_ask_jev: !self.no_jev && self.split.is_none(),
             uses_local_layer: self.split.is_none(),
+            history: None,
         })
     }
 

@@ -157,6 +157,36 @@ fn an_app_below_the_git_root_has_only_its_own_commits() {
     );
 }
 
+#[test]
+fn the_commits_on_trial_are_kept_out_of_the_history_that_ranks() {
+    let project = Project::shop();
+    for amount in 1..=3 {
+        project.write(
+            "lib/tax.rb",
+            format!("module Tax\n  def self.on(amount)\n    amount / 10 + 0 * {amount}\n  end\nend\n"),
+        );
+        project.write("test/invoice_test.rb", project.read("test/invoice_test.rb") + "\n");
+        project.commit("Change the tax and the invoice's test");
+    }
+    project.record(&[]).success();
+    project.write("impact.toml", "[weights]\nco_change_bonus = 1\n");
+    let first = |count| project.eval(&["--co-changed", count])["summary"]["first"].as_f64();
+    assert_eq!([first("1"), first("3")], [Some(1.0), Some(0.0)]);
+}
+
+#[test]
+fn a_later_map_stands_in_for_a_fresh_one_unless_drift_is_asked_for() {
+    let project = Project::shop();
+    project.edit("lib/cart.rb", ">= LIMIT", ">= LIMIT + Tax.on(0)");
+    project.commit("Call the tax");
+    change_the_tax(&project);
+    project.edit("lib/cart.rb", " + Tax.on(0)", "");
+    project.commit_and_record();
+    let share =
+        |more: &[&str]| project.eval(&[&["--co-changed", "1"], more].concat())["summary"]["selected_share"].clone();
+    assert_eq!([share(&[]), share(&["--drift"])], [0.75, 1.0]);
+}
+
 fn shop_with_an_untraceable_commit() -> Project {
     let project = Project::shop();
     project.write("data/tax_tenth.csv", "10\n");

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod likely;
 mod output;
 mod ranges;
 mod ranking;

@@ -65,7 +65,7 @@ fn files<'a>(selector: &'a Selector, within: &[String]) -> Result<Vec<&'a str>> 
             && !conventions::is_schema(path)
             // Which database the suite wipes is not to be played with.
             && text::stem(path) != "database"
-            && !(conventions::is_boot(path) && !conventions::is_routes(path));
+            && (!conventions::is_boot(path) || conventions::is_routes(path));
         if is_wanted && is_used(entry)? {
             paths.push(path);
         }

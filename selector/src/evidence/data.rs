@@ -15,6 +15,9 @@ use crate::{Result, config, conventions, text};
 impl Walk<'_> {
     pub fn data_file(&mut self, file: &ChangedFile, trail: Trail) -> Result<Resolution> {
         let (path, before) = (file.path.as_str(), self.hits);
+        if conventions::is_yaml(path) && self.yaml_comments(file, trail)? {
+            return Ok(noted(How::Exact, super::ruby::ONLY_COMMENTS));
+        }
         self.touched.insert(text::file_name(path).to_owned());
         if self.settings_by_key(file, trail)? {
             return Ok(noted(How::Convention, "traced by the names of its changed keys"));
@@ -45,6 +48,19 @@ impl Walk<'_> {
             (.., true) => noted(How::Convention, "only a browser uses it"),
             _ => noted(How::Unresolved, "no test was seen to read it"),
         })
+    }
+
+    /// A test may look at the comments in YAML that it reads, but what was parsed during a load is the same.
+    fn yaml_comments(&mut self, file: &ChangedFile, trail: Trail) -> Result<bool> {
+        let (path, is_in_place) = (&file.path, !file.is_added_or_deleted() && !file.changes_mode());
+        let readers = self.map.lookup(Topic::Read, path)?;
+        let is_same = is_in_place && file.texts().is_some_and(|(old, new)| yaml::differ_only_in_comments(old, new));
+        if !is_same || readers.is_empty() {
+            return Ok(false);
+        }
+        let readers = readers | self.map.lookup(Topic::Name, path)?;
+        self.reach(&readers, Signal::Reads, Reach::Weak, format!("reads {path}"), trail);
+        Ok(true)
     }
 
     /// Reaches whoever read the file or, if it came or went, could have noticed that.

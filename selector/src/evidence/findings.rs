@@ -49,6 +49,8 @@ pub struct Findings {
     pub mentioning: NodeSet,
     /// The test files that convention gives to the changed files.
     pub conventional: BTreeSet<String>,
+    /// Test files that have changed along with a changed file, each with the largest share of its commits.
+    pub co_changed: BTreeMap<String, f64>,
     pub files: Vec<FileReport>,
     pub symbols: Vec<SymbolReport>,
     pub gaps: Vec<Gap>,

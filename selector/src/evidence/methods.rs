@@ -1,6 +1,8 @@
 //! Methods that are edited, added, removed or hidden.
 
-use impact_map_format::{CaseId, NodeSet, Outcome, SymbolKind, Topic, Visibility, cases_of, others_of};
+use impact_map_format::{
+    CaseId, Node, NodeSet, Outcome, ScopeKind, SymbolKind, Topic, Visibility, cases_of, others_of,
+};
 
 use super::ruby::Changed;
 use super::{Reach, Trail, View, Walk};
@@ -25,7 +27,7 @@ impl Walk<'_> {
         self.ran_changed(changed, trail)?;
 
         if changed.edit == Edit::Added || view.counterpart(index).is_none() {
-            self.new_method(view, index, trail)?;
+            self.new_method(changed, trail)?;
         } else if changed.head {
             // Who was refused, or only asked whether it exists, never entered it.
             let asking = self.naming_on(name, owner)?;
@@ -60,7 +62,8 @@ impl Walk<'_> {
         }
     }
 
-    fn new_method(&mut self, view: &View<'_>, index: usize, trail: Trail) -> Result<()> {
+    fn new_method(&mut self, changed: &Changed<'_, '_>, trail: Trail) -> Result<()> {
+        let (view, index) = (changed.view, changed.index);
         let symbol = view.symbol(index);
         let (name, owner) = (symbol.name.as_str(), view.owner(index).unwrap_or("Object"));
         if !self.in_running_block(view, index, trail)?
@@ -102,8 +105,10 @@ impl Walk<'_> {
                 self.whole_suite(trail, format!("it replaces {host}#{name}, which any code may call"));
             }
         }
-        if overrides_foreign || class.is_none() || (!overrides_own && self.may_be_dispatched(view, index)?) {
+        if overrides_foreign || class.is_none() || (!overrides_own && self.may_be_dispatched(changed)) {
             self.users(owner, trail)?;
+        } else if !overrides_own {
+            self.computing(name, owner, trail)?;
         }
         Ok(())
     }
@@ -174,28 +179,37 @@ impl Walk<'_> {
     }
 
     fn own_statements(&self, view: &View<'_>) -> NodeSet {
-        (0..view.outline.symbols.len())
-            .filter_map(|index| view.node(index))
-            .map(impact_map_format::Node::number)
-            .collect()
+        (0..view.outline.symbols.len()).filter_map(|index| view.node(index)).map(Node::number).collect()
     }
 
-    /// Whether something may call the method by a name that it computes.
-    fn may_be_dispatched(&self, view: &View<'_>, index: usize) -> Result<bool> {
-        let symbol = view.symbol(index);
-        for (at, _) in symbol.name.match_indices('_') {
-            for pattern in [format!("{}*", &symbol.name[..=at]), format!("*{}", &symbol.name[at..])] {
-                if !self.map.lookup(Topic::Pattern, &pattern)?.is_empty() {
-                    return Ok(true);
-                }
+    /// Reaches whoever ran code that computes names such as this one: `"on_#{event}"`.
+    fn computing(&mut self, name: &str, owner: &str, trail: Trail) -> Result<()> {
+        let mut nodes = NodeSet::new();
+        for (at, _) in name.match_indices('_') {
+            for pattern in [format!("{}*", &name[..=at]), format!("*{}", &name[at..])] {
+                nodes |= self.map.lookup(Topic::Pattern, &pattern)?;
             }
         }
+        for node in others_of(&nodes) {
+            // A name that was computed during a load may be kept for anyone to call.
+            if !matches!(node, Node::Scope(id) if self.map.scope(id)?.0.kind != ScopeKind::Process) {
+                return self.users(owner, trail);
+            }
+        }
+        self.reach(&nodes, Signal::Names, Reach::Weak, format!("computes names such as {name}"), trail);
+        Ok(())
+    }
+
+    /// Whether something may call the method without naming any part of it.
+    fn may_be_dispatched(&self, changed: &Changed<'_, '_>) -> bool {
+        let (view, symbol) = (changed.view, changed.view.symbol(changed.index));
         // A public method that the change does not call is there for someone else to find.
         let calls = |text: &[u8]| memchr::memmem::find_iter(text, &symbol.name).count();
         let sources =
             self.change.files.iter().filter(|file| !conventions::is_test(&file.path) || file.path == view.path);
-        let mentions: usize = sources.filter_map(|file| file.new.as_ref()?.text.as_deref()).map(calls).sum();
-        Ok(mentions < 2 && (symbol.visibility == Visibility::Public || self.has_dynamic_calls(view)))
+        let versions = sources.map(|file| if changed.edit == Edit::Removed { &file.old } else { &file.new });
+        let mentions: usize = versions.filter_map(|version| version.as_ref()?.text.as_deref()).map(calls).sum();
+        mentions < 2 && (symbol.visibility == Visibility::Public || self.has_dynamic_calls(view))
     }
 
     fn has_dynamic_calls(&self, view: &View<'_>) -> bool {
@@ -217,9 +231,9 @@ impl Walk<'_> {
             }
         }
         for node in others_of(&mentioning) {
-            let impact_map_format::Node::Symbol(id) = node else { continue };
+            let Node::Symbol(id) = node else { continue };
             let file = self.map.file(self.map.locate(id)?.0)?;
-            let first = impact_map_format::Node::Symbol(file.symbol_id(0)).number();
+            let first = Node::Symbol(file.symbol_id(0)).number();
             if is_telling || users.range_cardinality(first..first + file.symbols.len() as u32) > 0 {
                 unproven.insert(node.number());
             }

@@ -55,8 +55,8 @@ pub fn gather(project: &Project, map: &Map, change: &Change, drift: &Drift, requ
     walk.close_gaps();
     walk.follow_drift(drift)?;
     walk.always_run()?;
+    walk.add_likely_tests(request.history.as_deref())?;
     walk.add_unrecorded_neighbours(drift)?;
-    walk.add_likely_tests()?;
     Ok(walk.findings)
 }
 

@@ -4,7 +4,7 @@ use impact_map_format::{Argument, FileEntry, Topic};
 
 use super::{Reach, Trail, View, Walk};
 use crate::config::Globs;
-use crate::symbols::Tree;
+use crate::symbols::{Tree, reference};
 use crate::weights::Signal;
 use crate::{Result, conventions};
 
@@ -41,6 +41,26 @@ impl<'a> Walk<'a> {
             }
             _ => return Ok(false),
         }
+        Ok(true)
+    }
+
+    /// `Menu.map do |menu|` is no loop where `Menu` defines `map` itself: the block alters what that yields.
+    /// Says whether this is such a block, and reaches the readers of the constants that may hold it.
+    pub fn own_map(&mut self, view: &View<'_>, index: usize, trail: Trail) -> Result<bool> {
+        let symbol = view.symbol(index);
+        let Some(receiver) = symbol.receiver.as_deref().filter(|_| symbol.name == "map") else { return Ok(false) };
+        let Some(owner) = view.resolve(index, receiver)? else { return Ok(false) };
+        let definitions = self.symbols_in(&self.map.lookup(Topic::Definition, "map")?)?;
+        let Some((definer, at)) = definitions.iter().find(|(definer, at)| definer.owner(*at) == Some(&owner)) else {
+            return Ok(false);
+        };
+        let mut readers = self.under(Topic::Constant, &format!("{owner}::"))?;
+        for written in reference::of_kind(definer.symbol(*at), reference::CONSTANT) {
+            if let Some(full) = definer.resolve(*at, written)? {
+                readers |= self.map.lookup(Topic::Constant, &full)? | self.map.lookup(Topic::User, &full)?;
+            }
+        }
+        self.reach(&readers, Signal::Uses, Reach::Weak, format!("reads what {owner}.map may yield"), trail);
         Ok(true)
     }
 

@@ -211,6 +211,7 @@ impl<'a> Walk<'a> {
         if cases::is_case(symbol) && (view.is_test() || conventions::in_tests(view.path)) {
             return self.changed_case(changed, latest, trail);
         }
+        self.ran_new_lines(changed, latest, trail)?;
         match symbol.kind {
             SymbolKind::File => self.everything_in(view.path, trail),
             _ if is_method => self.changed_method(changed, trail),
@@ -250,6 +251,19 @@ impl<'a> Walk<'a> {
                 .for_each(|own| _ = ran.remove(own.number()));
         }
         self.reach(&ran, Signal::Runs, Reach::Full, format!("runs {name}"), trail);
+        Ok(())
+    }
+
+    /// A map that was recorded after the edit knows who runs its new lines. That only ranks them.
+    fn ran_new_lines(&mut self, changed: &Changed<'_, '_>, latest: (&View<'_>, usize), trail: Trail) -> Result<()> {
+        let (view, index) = latest;
+        if changed.view.symbol(changed.index).body.hash == view.symbol(index).body.hash {
+            return Ok(());
+        }
+        let hunks: Vec<_> = changed.hunks.iter().map(|it| Hunk { old: it.new.clone(), new: it.old.clone() }).collect();
+        let on_lines = self.ran_lines(&Changed { view, index, hunks: &hunks, ..*changed })? & view.ran(index)?;
+        let did = format!("runs the changed lines of {}", view.display(index));
+        self.reach(&impact_map_format::cases_of(&on_lines), Signal::Line, Reach::Full, did, trail);
         Ok(())
     }
 

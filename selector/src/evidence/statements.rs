@@ -178,11 +178,14 @@ impl Walk<'_> {
             .outline
             .ancestors(index)
             .take_while(|outer| matches!(view.symbol(*outer).kind, SymbolKind::Block | SymbolKind::Branch));
-        let acting = std::iter::once(index)
-            .chain(blocks)
-            .map(|at| view.symbol(at))
-            .filter(|it| !ITERATORS.contains(&it.name.as_str()));
-        for (receiver, call) in acting.filter_map(|it| Some((it.receiver.as_deref()?, it.name.as_str()))) {
+        let is_on_local = symbol.receiver.as_deref().is_some_and(|name| name.starts_with(char::is_lowercase));
+        let mut acting = Vec::new();
+        for at in std::iter::once(index).chain(blocks) {
+            if !ITERATORS.contains(&view.symbol(at).name.as_str()) || (is_on_local && self.own_map(view, at, trail)?) {
+                acting.push(view.symbol(at));
+            }
+        }
+        for (receiver, call) in acting.into_iter().filter_map(|it| Some((it.receiver.as_deref()?, it.name.as_str()))) {
             if receiver.starts_with('$') {
                 return Ok(Some(false));
             }

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::state;
 use crate::Result;
 use crate::symbols::names::{Names, Namespace, Resolved, qualify};
-use crate::symbols::{cases, reference};
+use crate::symbols::{Tree, cases, reference};
 
 pub type Keys = FxHashMap<(Topic, String), NodeSet>;
 
@@ -129,6 +129,9 @@ impl<'a> FileIndexer<'a> {
         if entry.is_test && !outline.symbols.is_empty() {
             let file = NodeSet::from([Node::Symbol(entry.symbol_id(0)).number()]);
             add(keys, Topic::Subject, crate::conventions::subject_of_test(&entry.path), &file);
+            if self.is_dormant() {
+                crate::conventions::topic_words(&entry.path).iter().for_each(|it| add(keys, Topic::Dormant, it, &file));
+            }
         }
         for (index, symbol) in outline.symbols.iter().enumerate() {
             let own = NodeSet::from([Node::Symbol(entry.symbol_id(index)).number()]);
@@ -159,6 +162,17 @@ impl<'a> FileIndexer<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether most of its cases wait for something that the recording lacked, such as a server or a program.
+    fn is_dormant(&self) -> bool {
+        let outline = &self.file.outline;
+        let is_waiting = |(index, symbol): &(usize, &Symbol)| {
+            cases::is_case(symbol)
+                && outline.ancestors(*index).any(|outer| outline.symbols[outer].kind == SymbolKind::Branch)
+                && self.cases_within(symbol).is_empty()
+        };
+        outline.symbols.iter().enumerate().filter(is_waiting).count() > self.file.entry.cases.len()
     }
 
     fn cases_within(&self, symbol: &Symbol) -> NodeSet {

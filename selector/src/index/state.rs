@@ -141,8 +141,13 @@ fn readers(wanted: FxHashSet<State>, places: &[Place<'_>], keys: &Keys) -> FxHas
     let under = |topic, key: &str| keys.get(&(topic, key.to_owned())).cloned().unwrap_or_default();
     let mut accessors: FxHashSet<(&str, &str)> = FxHashSet::default();
     let mut readers: FxHashMap<State, NodeSet> = wanted.into_iter().map(|state| (state, NodeSet::new())).collect();
+    // They name an attribute, and read no subclass's value of it.
+    let mut declarations = NodeSet::new();
     for place in places {
         let symbol = &place.file.outline.symbols[place.index];
+        if symbol.name == "class_attribute" {
+            declarations.insert(Node::Symbol(place.file.entry.symbol_id(place.index)).number());
+        }
         if symbol.kind == SymbolKind::Statement && symbol.name.contains("attr") {
             accessors.extend(
                 reference::of_kind(symbol, reference::NAME).map(|name| (place.owner().unwrap_or_default(), name)),
@@ -161,7 +166,8 @@ fn readers(wanted: FxHashSet<State>, places: &[Place<'_>], keys: &Keys) -> FxHas
             State::Variable { owner, name } => {
                 let bare = name.trim_start_matches('@');
                 if accessors.contains(&(owner, bare)) {
-                    *nodes |= under(Topic::Name, bare) & under(Topic::User, owner);
+                    let naming = under(Topic::Name, bare) | under(Topic::Name, &format!("{bare}?"));
+                    *nodes |= (naming & under(Topic::User, owner)) - &declarations;
                 } else if name.starts_with("@@") && accessors.iter().any(|(_, accessor)| *accessor == bare) {
                     *nodes |= under(Topic::Name, bare);
                 }

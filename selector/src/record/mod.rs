@@ -16,6 +16,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 pub use replace::Mode;
 
 use crate::git::Entry;
+use crate::history::CoChanges;
 use crate::index::{self, Snapshot};
 use crate::{Error, Project, Result, text};
 
@@ -222,5 +223,11 @@ pub fn make_map(
         progress.set_length(total as u64);
         progress.inc(1);
     };
-    index::build(repo, recording, &Snapshot { files, unstable }, info, &advance)
+    let (data, history) = rayon::join(
+        || index::build(repo, recording, &Snapshot { files, unstable }, info, &advance),
+        || head.as_ref().map(|head| CoChanges::read(repo, head)).unwrap_or_default(),
+    );
+    let mut data = data?;
+    history.add_to(&mut data);
+    Ok(data)
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use impact_map_format::{Error as FormatError, Map, MapData};
+use impact_map_format::{Error as FormatError, Map, MapData, Topic};
 use rustc_hash::FxHashMap;
 
 use crate::project::write_atomically;
@@ -85,6 +85,9 @@ fn updated(mut old: MapData, mut new: MapData, lacking: usize) -> Result<MapData
     if lacking == 0 && new.info.partial.is_empty() {
         old.info.recorded_at = new.info.recorded_at;
         old.info.partial.clear();
+    }
+    if new.keys_of(Topic::CoChanged).next().is_some() {
+        old.keys.retain(|(topic, _), _| *topic != Topic::CoChanged);
     }
     // What this run left out, the old map has.
     new.info.partial.clear();

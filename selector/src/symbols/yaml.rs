@@ -103,6 +103,15 @@ pub fn flatten(text: &[u8]) -> Option<BTreeMap<String, u64>> {
     None
 }
 
+/// Whether only lines of comment differ. One that holds ERB is code, and one in a block of text is data.
+pub fn differ_only_in_comments(old: &[u8], new: &[u8]) -> bool {
+    let is_data = |line: &&[u8]| !line.trim_ascii_start().starts_with(b"#");
+    let [old_data, new_data] = [old, new].map(|text| super::lines::split(text).filter(is_data));
+    old_data.eq(new_data)
+        && [old, new].iter().all(|text| memchr::memmem::find(text, b"<%").is_none())
+        && changed_keys(old, new).is_some_and(|keys| keys.is_empty())
+}
+
 /// The keys whose values differ, or that only one version has.
 pub fn changed_keys(old: &[u8], new: &[u8]) -> Option<Vec<String>> {
     let (old, new) = rayon::join(|| flatten(old), || flatten(new));

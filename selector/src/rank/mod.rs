@@ -1,15 +1,18 @@
 //! Findings to a selection: scores, tiers, order, limits and confidence.
 
+mod relevance;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use impact_map_format::{CaseId, Map};
+use impact_map_format::{CaseId, Map, Outcome};
 
+use self::relevance::Relevance;
 use crate::change::Change;
 use crate::config::Config;
 use crate::evidence::{Findings, StepId};
 use crate::selection::{Confidence, Selection, Suite, TestCase, TestFile, seconds};
-use crate::weights::Signal;
+use crate::weights::{Signal, together};
 use crate::{Result, Selector, text};
 
 const MOST_REASONS: usize = 3;
@@ -53,13 +56,18 @@ enum Target<'a> {
 
 pub fn rank(selector: &Selector, _change: &Change, findings: &Findings) -> Result<Selection> {
     let (map, config) = (&selector.map, &selector.project.config);
-    let mut tests = Vec::new();
+    let (relevance, mut tests) = (Relevance::new(map, &config.weights, findings), Vec::new());
     for (path, support) in support_by_file(map, config, findings)? {
-        tests.extend(test_file(map, config, findings, path, support)?);
+        let relevance = relevance.of(path, support.recorded.len())?;
+        tests.extend(test_file(map, config, findings, (path, relevance), support)?);
     }
     tests.sort_by(|a, b| {
         b.score.total_cmp(&a.score).then(a.seconds.total_cmp(&b.seconds)).then_with(|| a.test.cmp(&b.test))
     });
+    for file in &mut tests {
+        let scores = file.cases.iter_mut().map(|case| &mut case.score).chain([&mut file.score]);
+        scores.for_each(|score| *score = (*score * 1000.0).round() / 1000.0);
+    }
     let info = map.info();
     let mut selection = Selection {
         schema: 1,
@@ -133,15 +141,14 @@ fn test_file(
     map: &Map,
     config: &Config,
     findings: &Findings,
-    path: &str,
+    (path, relevance): (&str, f64),
     mut file: FileSupport<'_>,
 ) -> Result<Option<TestFile>> {
     let weights = &config.weights;
-    let file_bonus = if findings.conventional.contains(path) { weights.convention_bonus.0 } else { 0.0 };
     let indirect_tier = if config.is_contract_test(path) { 3 } else { 2 };
     let score = |support: &Support, bonus: f64| {
-        let sum = support.strongest.map_or(0.0, |signal| weights.of(signal)) + file_bonus + bonus;
-        (sum.min(1.0) * 1000.0).round() / 1000.0
+        let signal = support.strongest.map_or(0.0, |signal| weights.of(signal));
+        together([signal, relevance, bonus])
     };
     let tier = |support: &Support| if support.is_direct { 1 } else { indirect_tier };
 
@@ -152,7 +159,10 @@ fn test_file(
         if let Some(named) = file.named.remove(name.as_str()).filter(|named| score(named, 0.0) > score(&support, 0.0)) {
             support = named;
         }
-        let bonus = if findings.mentioning.contains(id.0) { weights.mention_bonus.0 } else { 0.0 };
+        let bonus = together([
+            weights.mention_bonus.earned(findings.mentioning.contains(id.0)),
+            weights.failure_bonus.earned(matches!(case.outcome, Outcome::Failed | Outcome::Flaky)),
+        ]);
         let (score, tier) = (score(&support, bonus), tier(&support));
         cases.push(TestCase {
             name: name.clone(),
