@@ -14,13 +14,14 @@ mod merge;
 mod model;
 mod read;
 mod recording;
+mod runs;
 pub mod shard;
 mod table;
 mod topic;
 mod verify;
 mod write;
 
-pub use codec::{decode, encode};
+pub use codec::{compress, decode, decompress, encode};
 pub use data::{FileData, MapData};
 pub use error::{Error, Result};
 pub use ids::{CaseId, FileId, Node, NodeSet, ScopeId, SetRef, SymbolId, cases_of, others_of};

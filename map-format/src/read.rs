@@ -10,7 +10,7 @@ use crate::ids::{CaseId, FileId, Node, NodeSet, ScopeId, SetRef, StoredSet, Symb
 use crate::layout::{Extent, FORMAT_VERSION, Header, KeyRecord, LinesRecord, MAGIC, OutlineRecord, Section};
 use crate::model::{Case, Class, FileEntry, Info, Outline, Scope};
 use crate::table::{self, Items};
-use crate::{Error, Result, Topic, codec};
+use crate::{Error, Result, Topic, codec, runs};
 
 pub struct Map {
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
@@ -192,18 +192,18 @@ impl Map {
     }
 
     pub fn set(&self, reference: SetRef) -> Result<NodeSet> {
-        let set = match reference.stored() {
-            StoredSet::Empty => return Ok(NodeSet::new()),
-            StoredSet::Single(number) => NodeSet::from([number]),
-            StoredSet::Record(index) => codec::decode_set(self.record(Section::Sets, index)?)?,
-        };
-        let within = |first: Node, count: usize| {
-            set.range_cardinality(first.number()..first.number().saturating_add(count as u32))
-        };
-        let known = within(Node::Case(CaseId(0)), self.cases.len())
-            + within(Node::Scope(ScopeId(0)), self.scopes.len())
-            + within(Node::Symbol(SymbolId(0)), self.symbol_count());
-        if known == set.len() { Ok(set) } else { Err(Error::Damaged("a bitmap names nodes that are not there")) }
+        let numbers = |first: Node, count: usize| first.number()..first.number().saturating_add(count as u32);
+        let known = [
+            numbers(Node::Case(CaseId(0)), self.cases.len()),
+            numbers(Node::Scope(ScopeId(0)), self.scopes.len()),
+            numbers(Node::Symbol(SymbolId(0)), self.symbol_count()),
+        ];
+        match reference.stored() {
+            StoredSet::Empty => Ok(NodeSet::new()),
+            StoredSet::Single(node) if known.iter().any(|range| range.contains(&node)) => Ok(NodeSet::from([node])),
+            StoredSet::Single(_) => Err(Error::Damaged("a set names nodes that are not there")),
+            StoredSet::Record(index) => runs::decode(self.record(Section::Sets, index)?, &known),
+        }
     }
 
     fn keys_from(&self, topic: Topic, key: &str) -> Result<impl Iterator<Item = Result<&KeyRecord>> + use<'_>> {

@@ -58,7 +58,7 @@ impl Hits {
     }
 
     pub fn units(&self) -> Result<RoaringBitmap> {
-        codec::decode_set(&self.0)
+        RoaringBitmap::deserialize_from(&*self.0).map_err(|_| Error::Damaged("a bitmap does not decode"))
     }
 }
 

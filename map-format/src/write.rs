@@ -6,7 +6,7 @@ use zerocopy::{FromZeros, IntoBytes};
 
 use crate::ids::{FIRST_SCOPE, FIRST_SYMBOL, NODE_LIMIT, NodeSet, SetRef};
 use crate::layout::{CHUNK, FORMAT_VERSION, Header, KeyRecord, LinesRecord, MAGIC};
-use crate::{Error, MapData, Result, codec, table};
+use crate::{Error, MapData, Result, codec, runs, table};
 
 /// Stores equal sets once.
 #[derive(Default)]
@@ -19,7 +19,7 @@ impl Sets {
             (Some(only), 1) => SetRef::single(only),
             _ => {
                 let next = self.0.len();
-                SetRef::record(*self.0.entry(codec::encode_set(set)).or_insert(next))
+                SetRef::record(*self.0.entry(runs::encode(set)).or_insert(next))
             }
         }
     }

@@ -130,7 +130,7 @@ fn take_apart(map: &[u8]) -> Vec<Vec<Vec<u8>>> {
         let (start, count) = (number(map, FIRST_EXTENT + 16 * table), number(map, FIRST_EXTENT + 16 * table + 8));
         let offset = |index: usize| start + 4 * (count + 1) + number(map, start + 4 * index);
         let records = (0..count).map(|index| &map[offset(index) + 4..offset(index + 1)]);
-        let unpack = |record: &[u8]| lz4_flex::decompress_size_prepended(record).unwrap();
+        let unpack = |record: &[u8]| impact_map_format::decompress(record).unwrap();
         records.map(|record| if table + 1 < TABLES { unpack(record) } else { record.to_vec() }).collect()
     };
     (0..TABLES).map(table).collect()
@@ -145,7 +145,7 @@ fn put_together(header: &[u8], tables: &[Vec<Vec<u8>>]) -> Vec<u8> {
         map.resize(start + 4 * (records.len() + 1), 0);
         let first_record = map.len();
         for (index, record) in records.iter().enumerate() {
-            let stored = if table + 1 < TABLES { lz4_flex::compress_prepend_size(record) } else { record.clone() };
+            let stored = if table + 1 < TABLES { impact_map_format::compress(record) } else { record.clone() };
             let mut checksum = crc32fast::Hasher::new_with_initial(!(index as u32));
             checksum.update(&stored);
             map.extend(checksum.finalize().to_le_bytes().into_iter().chain(stored));

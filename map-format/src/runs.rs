@@ -1,0 +1,83 @@
+//! A stored set, as its runs of consecutive numbers. The tests of one file tend to run the same code,
+//! so this takes two fifths of the room that roaring's own form does.
+//!
+//! A run is a LEB128 number: twice its distance from the end of the last run, plus one if it is longer
+//! than a single node. Only then a second number follows, its length less two.
+
+use std::ops::Range;
+
+use crate::{Error, NodeSet, Result};
+
+const DAMAGED: Error = Error::Damaged("a set does not decode");
+/// Enough for 33 bits.
+const LONGEST_NUMBER: usize = 5;
+
+/// Equal sets have equal bytes.
+pub(crate) fn encode(set: &NodeSet) -> Vec<u8> {
+    let (mut bytes, mut end, mut nodes) = (Vec::new(), 0, set.iter());
+    while let Some(run) = nodes.next_range() {
+        let (first, last) = (u64::from(*run.start()), u64::from(*run.end()));
+        push_number(&mut bytes, (first - end) << 1 | u64::from(last > first));
+        if last > first {
+            push_number(&mut bytes, last - first - 1);
+        }
+        end = last + 1;
+    }
+    bytes
+}
+
+/// Refuses a run that does not lie within one of the `known` ranges.
+pub(crate) fn decode(mut bytes: &[u8], known: &[Range<u32>]) -> Result<NodeSet> {
+    let (mut set, mut end) = (NodeSet::new(), 0);
+    while !bytes.is_empty() {
+        let head = take_number(&mut bytes)?;
+        let first = end + (head >> 1);
+        end = first + if head & 1 == 1 { take_number(&mut bytes)? + 2 } else { 1 };
+        if !known.iter().any(|range| u64::from(range.start) <= first && end <= u64::from(range.end)) {
+            return Err(Error::Damaged("a set names nodes that are not there"));
+        }
+        let run = first as u32..end as u32;
+        // Pushing is quicker for a few, but costs as much again for each.
+        if run.len() > 8 {
+            set.insert_range(run);
+        } else {
+            set.append(run).map_err(|_| DAMAGED)?;
+        }
+    }
+    Ok(set)
+}
+
+fn push_number(bytes: &mut Vec<u8>, mut number: u64) {
+    while number > 0x7f {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
+
+fn take_number(bytes: &mut &[u8]) -> Result<u64> {
+    let length = bytes.iter().take(LONGEST_NUMBER).position(|byte| *byte < 0x80).ok_or(DAMAGED)? + 1;
+    let (digits, rest) = bytes.split_at(length);
+    *bytes = rest;
+    Ok(digits.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KNOWN: [Range<u32>; 2] = [0..200_000, 1 << 25..1 << 31];
+
+    #[test]
+    fn runs_of_every_length_come_back_also_across_containers() {
+        let set: NodeSet = [0, 2, 3, (1 << 31) - 1].into_iter().chain(10..13).chain(65_000..140_000).collect();
+        assert_eq!(decode(&encode(&set), &KNOWN).unwrap(), set);
+        assert_eq!(encode(&(65_530..65_540).collect()), [0xf5, 0xff, 0x07, 8]);
+    }
+
+    #[test]
+    fn a_cut_number_and_a_run_past_the_known_nodes_are_refused() {
+        assert!(decode(&[0x80], &KNOWN).is_err() && decode(&[1], &KNOWN).is_err());
+        assert!(decode(&encode(&(199_999..200_001).collect()), &KNOWN).is_err());
+    }
+}
