@@ -1,8 +1,10 @@
 //! The only module that knows `bincode` and deflate.
 
+use std::cell::RefCell;
+
 use bincode::config::standard;
 use serde::{Serialize, de::DeserializeOwned};
-use zlib_rs::{DeflateConfig, InflateConfig, ReturnCode};
+use zlib_rs::{DeflateConfig, Inflate, InflateFlush, Status};
 
 use crate::{Error, Result};
 
@@ -10,8 +12,12 @@ use crate::{Error, Result};
 pub(crate) const RECORD_LIMIT: usize = 64 << 20;
 /// Deflate cannot expand by more than this factor.
 const LARGEST_EXPANSION: usize = 1032;
-/// A negative window asks for no header and no checksum; each record has its own.
-const RAW_DEFLATE: i32 = -15;
+const WINDOW_BITS: u8 = 15;
+
+thread_local! {
+    /// Setting one up costs more than inflating a record does.
+    static INFLATER: RefCell<Inflate> = RefCell::new(Inflate::new(false, WINDOW_BITS));
+}
 
 pub fn encode<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
     bincode::serde::encode_to_vec(value, standard()).expect("plain data always serializes")
@@ -27,7 +33,8 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 /// The size in four bytes, then the deflated bytes.
 pub fn compress(bytes: &[u8]) -> Vec<u8> {
     let mut buffer = vec![0; zlib_rs::compress_bound(bytes.len())];
-    let config = DeflateConfig { level: 5, window_bits: RAW_DEFLATE, ..DeflateConfig::default() };
+    // A negative window asks for no header and no checksum; each record has its own.
+    let config = DeflateConfig { level: 5, window_bits: -i32::from(WINDOW_BITS), ..DeflateConfig::default() };
     let (deflated, _) = zlib_rs::compress_slice(&mut buffer, bytes, config);
     [&(bytes.len() as u32).to_le_bytes(), &*deflated].concat()
 }
@@ -40,9 +47,11 @@ pub fn decompress(bytes: &[u8]) -> Result<Vec<u8>> {
         return Err(Error::Damaged("a record claims an impossible size"));
     }
     let mut buffer = vec![0; size];
-    let (inflated, status) =
-        zlib_rs::decompress_slice(&mut buffer, deflated, InflateConfig { window_bits: RAW_DEFLATE });
-    if status == ReturnCode::Ok && inflated.len() == size { Ok(buffer) } else { Err(DAMAGED) }
+    INFLATER.with_borrow_mut(|inflater| {
+        inflater.reset(false);
+        let status = inflater.decompress(deflated, &mut buffer, InflateFlush::Finish);
+        if status == Ok(Status::StreamEnd) && inflater.total_out() == size as u64 { Ok(buffer) } else { Err(DAMAGED) }
+    })
 }
 
 pub(crate) fn pack<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {

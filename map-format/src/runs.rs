@@ -11,6 +11,8 @@ use crate::{Error, NodeSet, Result};
 const DAMAGED: Error = Error::Damaged("a set does not decode");
 /// Enough for 33 bits.
 const LONGEST_NUMBER: usize = 5;
+/// A longer run is quicker to add as a range than node by node.
+const LONG_RUN: usize = 32;
 
 /// Equal sets have equal bytes.
 pub(crate) fn encode(set: &NodeSet) -> Vec<u8> {
@@ -28,7 +30,7 @@ pub(crate) fn encode(set: &NodeSet) -> Vec<u8> {
 
 /// Refuses a run that does not lie within one of the `known` ranges.
 pub(crate) fn decode(mut bytes: &[u8], known: &[Range<u32>]) -> Result<NodeSet> {
-    let (mut set, mut end) = (NodeSet::new(), 0);
+    let (mut short_runs, mut long_runs, mut end) = (Vec::with_capacity(bytes.len()), NodeSet::new(), 0);
     while !bytes.is_empty() {
         let head = take_number(&mut bytes)?;
         let first = end + (head >> 1);
@@ -37,14 +39,13 @@ pub(crate) fn decode(mut bytes: &[u8], known: &[Range<u32>]) -> Result<NodeSet> 
             return Err(Error::Damaged("a set names nodes that are not there"));
         }
         let run = first as u32..end as u32;
-        // Pushing is quicker for a few, but costs as much again for each.
-        if run.len() > 8 {
-            set.insert_range(run);
+        if run.len() > LONG_RUN {
+            long_runs.insert_range(run);
         } else {
-            set.append(run).map_err(|_| DAMAGED)?;
+            short_runs.extend(run);
         }
     }
-    Ok(set)
+    Ok(NodeSet::from_sorted_iter(short_runs).map_err(|_| DAMAGED)? | long_runs)
 }
 
 fn push_number(bytes: &mut Vec<u8>, mut number: u64) {

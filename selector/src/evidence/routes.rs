@@ -1,6 +1,6 @@
 //! Routes. The recorder counts each use of a route as running the line that drew it.
 
-use impact_map_format::{Argument, CaseId, NodeSet, SymbolKind, Topic, cases_of};
+use impact_map_format::{Argument, CaseId, Node, NodeSet, SymbolKind, Topic, cases_of, others_of};
 
 use super::ruby::Changed;
 use super::{Reach, Trail, View, Walk};
@@ -163,12 +163,8 @@ impl Walk<'_> {
                     .iter()
                     .flat_map(|action| ["path", "url"].map(|kind| format!("{action}{stem}_{kind}")));
                 for word in helpers.chain([name.to_owned()]) {
-                    let naming = self.map.lookup(Topic::Name, &word)?;
-                    for (test, at) in self
-                        .symbols_in(&naming)?
-                        .iter()
-                        .filter(|(test, at)| test.is_test() && test.ran(*at).is_ok_and(|ran| ran.is_empty()))
-                    {
+                    let naming = self.in_unrecorded_tests(&self.map.lookup(Topic::Name, &word)?)?;
+                    for (test, at) in &self.symbols_in(&naming)? {
                         let trail = self.via(trail, format!("{} names {word}", test.display(*at)));
                         self.test_statement(test, *at, Reach::Weak, trail)?;
                     }
@@ -177,6 +173,17 @@ impl Walk<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The symbols among some nodes that lie in test files which the recording left out.
+    fn in_unrecorded_tests(&self, nodes: &NodeSet) -> Result<NodeSet> {
+        let mut found = NodeSet::new();
+        for node in others_of(nodes) {
+            let Node::Symbol(id) = node else { continue };
+            let file = self.map.file(self.map.locate(id)?.0)?;
+            found.extend((file.is_test && file.cases.is_empty()).then(|| node.number()));
+        }
+        Ok(found)
     }
 
     /// The contract tests that ask for a changed action, even if they stop short of running it.

@@ -133,7 +133,8 @@ fn invert(footprints: Footprints, units: usize) -> Vec<NodeSet> {
         let first = (part * share) as u32;
         for (node, hits) in &footprints {
             for unit in hits.range(first..first + sets.len() as u32) {
-                sets[(unit - first) as usize].try_push(*node).expect("nodes come in order");
+                // Not `try_push`, which searches a dense set for its end each time.
+                sets[(unit - first) as usize].insert(*node);
             }
         }
     });
