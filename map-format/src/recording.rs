@@ -212,6 +212,7 @@ impl Recording {
                 }
             }
         }
+        self.numbers = FxHashMap::default();
     }
 
     /// All that a child process did. Its loads were for the test alone, so they are told apart.

@@ -201,8 +201,9 @@ pub(crate) fn read_file(repo: &Repo, path: &str, kind: EntryKind) -> Option<Vec<
     }
     // Opening a named pipe would wait for a writer.
     let file = Some(repo.absolute(path)).filter(|file| file.is_file())?;
-    let mut content = Vec::new();
-    std::fs::File::open(file).ok()?.take(LARGEST_TEXT as u64 + 1).read_to_end(&mut content).ok()?;
+    let (file, most) = (std::fs::File::open(file).ok()?, LARGEST_TEXT as u64 + 1);
+    let mut content = Vec::with_capacity(file.metadata().ok()?.len().min(most) as usize);
+    file.take(most).read_to_end(&mut content).ok()?;
     Some(content)
 }
 

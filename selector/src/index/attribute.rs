@@ -15,6 +15,9 @@ use crate::symbols::Tree;
 /// What a node hit, as indexes into the recording's units.
 type Footprints = BTreeMap<u32, NodeSet>;
 
+/// Bounds the memory that inverting takes beside its result.
+const UNITS_AT_ONCE: usize = 1 << 15;
+
 pub fn attribute(mut recording: Recording, data: &mut MapData) {
     let mut footprints = Footprints::new();
     let groups = add_cases(std::mem::take(&mut recording.cases), data, &mut footprints);
@@ -51,6 +54,7 @@ pub fn attribute(mut recording: Recording, data: &mut MapData) {
             }
         }
     }
+    drop(recording);
     data.files.par_iter_mut().zip(lines).for_each(|(file, hits)| add_hits(file, hits));
     add_whole_file_runs(data);
     link_through_files(data);
@@ -128,14 +132,16 @@ fn statements(file: &FileData, line: u32, inner: u32) -> Vec<Node> {
 
 fn invert(footprints: Footprints, units: usize) -> Vec<NodeSet> {
     let mut by_unit = vec![NodeSet::new(); units];
-    let share = units.div_ceil(rayon::current_num_threads()).max(1);
+    let share = units.div_ceil(rayon::current_num_threads()).clamp(1, UNITS_AT_ONCE);
     by_unit.par_chunks_mut(share).enumerate().for_each(|(part, sets)| {
         let first = (part * share) as u32;
+        // Plain lists first: adding to many bitmaps in turn misses the cache several times for each node.
+        let mut lists = vec![Vec::new(); sets.len()];
         for (node, hits) in &footprints {
-            for unit in hits.range(first..first + sets.len() as u32) {
-                // Not `try_push`, which searches a dense set for its end each time.
-                sets[(unit - first) as usize].insert(*node);
-            }
+            hits.range(first..first + sets.len() as u32).for_each(|unit| lists[(unit - first) as usize].push(*node));
+        }
+        for (set, list) in sets.iter_mut().zip(lists) {
+            *set = NodeSet::from_sorted_iter(list).expect("nodes come in order");
         }
     });
     by_unit
