@@ -24,6 +24,7 @@ Examples:
   impact record -- bin/rails test    note what each test executes
   impact select                      the tests that your uncommitted edits can break
   impact select --since main         the same for the whole branch
+  impact run                         run them, and say which failures the change caused
   impact who 'Invoice#total'         the tests that exercise a method";
 
 #[derive(Subcommand)]

@@ -63,7 +63,8 @@ fn why_takes_a_file_a_line_or_part_of_a_name() {
     assert_eq!(asked("test/cart_test.rb"), "CartTest#test_empty CartTest#test_total CartTest#test_full");
     assert_eq!(asked("./test/cart_test.rb:9"), "CartTest#test_total");
     assert_eq!(asked("room"), "CheckoutTest#test_has_room");
-    project.impact(&["why", "test/cart_test.rb"]).success().prints("2 of these 3 tests");
+    let alike = "CartTest#test_empty is selected\nCartTest#test_total is selected\n  Cart#total was modified";
+    project.impact(&["why", "test/cart_test.rb"]).success().prints("2 of these 3 tests").prints(alike);
     project.write("test/new_test.rb", test_file("NewTest", &[("it", "pass")]));
     project.impact(&["why", "test/new_test.rb"]).success().prints("is selected");
     project.impact(&["why", "NoSuchTest"]).refuses(2, "`NoSuchTest`");

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use impact_selector::symbols::syntax::parse_whole as parse;
 use impact_selector::{conventions, text};
-use tree_sitter::{Node, Parser, Tree};
+use tree_sitter::Node;
 
 use crate::faults::{Failures, Fault};
 
@@ -85,12 +86,6 @@ fn yaml_sites(source: &str) -> Vec<Site> {
         sites.extend(value.starts_with(char::is_alphabetic).then(|| site("data", at..at, "X")).flatten());
     }
     sites
-}
-
-fn parse(source: &[u8]) -> Option<Tree> {
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_ruby::LANGUAGE.into()).ok()?;
-    parser.parse(source, None).filter(|tree| !tree.root_node().has_error())
 }
 
 pub fn parses(source: &[u8]) -> bool {

@@ -4,15 +4,8 @@ pub mod branches;
 pub mod definitions;
 pub mod values;
 
-use tree_sitter::{Node, Tree};
-
-/// Code nested deeper than this is not looked into.
-const DEEPEST: u32 = 300;
-
-/// None unless all of the source is understood.
-fn parse(source: &[u8]) -> Option<Tree> {
-    impact_selector::symbols::ruby::parse(source).filter(|tree| !tree.root_node().has_error())
-}
+use impact_selector::symbols::syntax::{DEEPEST, parse_whole as parse};
+use tree_sitter::Node;
 
 /// The named children, comments left out.
 fn children(node: Node<'_>) -> Vec<Node<'_>> {

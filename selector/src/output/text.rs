@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write};
 
+use rustc_hash::FxHashMap;
+
 use crate::explain::Explanation;
 use crate::selection::{How, Selection, TestFile};
 use crate::text::{count, duration, number, printable};
@@ -145,17 +147,34 @@ pub fn explanations(explanations: &[Explanation]) -> String {
         let selected = ordered.iter().filter(|explanation| explanation.selected).count();
         out = format!("{} of these {} selected.\n\n", number(selected), count(ordered.len(), "test"));
     }
-    let one = |out: &mut String, explanation: &&Explanation| {
-        let name = printable(explanation.name.as_ref().unwrap_or(&explanation.test));
-        let note = explanation.note.as_ref().map_or(String::new(), |note| format!(": {note}"));
-        writeln!(out, "{name} is {}{note}", if explanation.selected { "selected" } else { "not selected" })?;
-        for chain in &explanation.chains {
-            for (depth, step) in chain.iter().enumerate() {
-                writeln!(out, "  {}{}", if depth == 0 { "" } else { "  -> " }, printable(step))?;
-            }
-        }
-        Ok(())
-    };
-    some_of(&mut out, &ordered, MOST_EXPLANATIONS, "", one).expect("a string takes any text");
+    some_of(&mut out, &alike(&ordered), MOST_EXPLANATIONS, "", |out, tests| write_explanation(out, tests))
+        .expect("a string takes any text");
     out
+}
+
+/// Puts together the tests that have the same explanation, in the order of each group's first.
+fn alike<'a>(explanations: &[&'a Explanation]) -> Vec<Vec<&'a Explanation>> {
+    let (mut groups, mut places) = (Vec::new(), FxHashMap::default());
+    for explanation in explanations {
+        let place =
+            *places.entry((explanation.selected, &explanation.note, &explanation.chains)).or_insert_with(|| {
+                groups.push(Vec::new());
+                groups.len() - 1
+            });
+        groups[place].push(*explanation);
+    }
+    groups
+}
+
+fn write_explanation(out: &mut String, tests: &[&Explanation]) -> fmt::Result {
+    let Explanation { selected, note, chains, .. } = tests[0];
+    let note = note.as_ref().map_or(String::new(), |note| format!(": {note}"));
+    some_of(out, tests, MOST_CASES, "", |out, test| {
+        let name = printable(test.name.as_ref().unwrap_or(&test.test));
+        writeln!(out, "{name} is {}{note}", if *selected { "selected" } else { "not selected" })
+    })?;
+    for (depth, step) in chains.iter().flat_map(|chain| chain.iter().enumerate()) {
+        writeln!(out, "  {}{}", if depth == 0 { "" } else { "  -> " }, printable(step))?;
+    }
+    Ok(())
 }

@@ -8,6 +8,7 @@ pub mod names;
 pub mod reference;
 pub mod ruby;
 mod shortcut;
+pub mod syntax;
 pub mod template;
 mod tokens;
 pub mod yaml;

@@ -1,20 +1,17 @@
 //! Ruby source to an [`Outline`], through tree-sitter.
 
 use std::collections::VecDeque;
-use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use impact_map_format::{Argument, Outline, Symbol, SymbolKind, Visibility};
-use tree_sitter::{Node, ParseOptions, Parser, Tree, TreeCursor};
+use tree_sitter::{Node, TreeCursor};
 
 use super::reference;
 use super::shortcut::{PLACEHOLDER, Reuse};
+use super::syntax::{self, DEEPEST};
 use super::tokens::{self, PartBuilder, field_text, text};
 use crate::conventions::{CASES, DEFERRED, GROUPS, SET_UP};
 
-/// Code nested deeper than this is not looked into.
-const DEEPEST: u32 = 300;
-/// Error recovery can take very long on text that is not Ruby.
 const PARSE_TIME: Duration = Duration::from_secs(2);
 const MAGIC_COMMENTS: [&str; 4] =
     ["frozen_string_literal", "frozen-string-literal", "coding", "shareable_constant_value"];
@@ -25,7 +22,7 @@ pub fn outline(source: &[u8]) -> Outline {
 }
 
 pub(super) fn build(source: &[u8], reuse: Option<Reuse<'_>>) -> Option<Outline> {
-    let tree = parse(source)?;
+    let tree = syntax::parse(source, PARSE_TIME)?;
     let root = tree.root_node();
     let mut builder = Builder { source, drafts: Vec::new(), heredocs: VecDeque::new(), reuse, has_failed: false };
     let file = builder.open(Symbol::default(), root, Context::default());
@@ -37,16 +34,6 @@ pub(super) fn build(source: &[u8], reuse: Option<Reuse<'_>>) -> Option<Outline> 
     }
     let doubtful = root.has_error() || !builder.heredocs.is_empty();
     Some(Outline { symbols: builder.drafts.into_iter().map(Draft::finish).collect(), doubtful })
-}
-
-pub fn parse(source: &[u8]) -> Option<Tree> {
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_ruby::LANGUAGE.into()).ok()?;
-    let started = Instant::now();
-    let mut in_time =
-        |_: &_| if started.elapsed() < PARSE_TIME { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-    let mut read = |offset: usize, _| source.get(offset..).unwrap_or_default();
-    parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut in_time)))
 }
 
 struct Draft {
