@@ -4,6 +4,7 @@
 //! appends them to the process's shard. This file binds `ImpactRecorder::Native` for the gem's
 //! adapters and probes. All `unsafe` is in `vm`, `hooks` and `watch`.
 
+mod evaluated;
 mod flush;
 mod hooks;
 mod memo_syntax;

@@ -18,7 +18,7 @@ use crate::nesting::{Activity, Nesting};
 use crate::project::Project;
 use crate::sites::{self, Site};
 use crate::source::{Slot, Source, Sources, Tracing};
-use crate::vm;
+use crate::{evaluated, vm};
 
 /// Holds the pid of the process whose test is running, for the processes that the test starts.
 const PARENT_VARIABLE: &std::ffi::CStr = c"IMPACT_PARENT";
@@ -184,7 +184,11 @@ impl Recorder {
 
     /// Decides how to trace newly compiled code. `script` is the source of an eval.
     pub fn compiled(&mut self, path: &str, script: Option<&[u8]>, first_line: i64, fiber: VALUE) -> Option<Tracing> {
-        let path = self.project.locate(path.as_bytes()).filter(|_| !path.starts_with('('))?;
+        if path.starts_with('(') {
+            self.note_evaluated(script?, fiber);
+            return None;
+        }
+        let path = self.project.locate(path.as_bytes())?;
         let Some(source) = self.source(&path) else {
             if script.is_none() && !self.project.traces(&path) {
                 self.write(&Record::Feature { path: path.to_string(), traced: false });
@@ -195,12 +199,20 @@ impl Recorder {
             self.note(Topic::Loaded, path.as_bytes(), fiber);
         }
         if let Some(script) = script {
+            // A template is indexed by its own text.
+            if source.was_loaded() {
+                self.note_evaluated(script, fiber);
+            }
             return self.sources.for_eval(source, script, first_line);
         }
         if !self.within_test {
             self.nesting.begin(fiber, Activity::Load { source, frame: None, statement: (1, 1), scope: None });
         }
         Some(self.sources.for_load(source))
+    }
+
+    fn note_evaluated(&mut self, script: &[u8], fiber: VALUE) {
+        evaluated::each_constant(script, |name| self.note(Topic::ConstantLookup, name, fiber));
     }
 
     pub fn hit(&mut self, event: Event, fiber: VALUE) {

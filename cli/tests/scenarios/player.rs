@@ -84,7 +84,11 @@ impl Player<'_> {
         if failed != claimed || finished.status.success() != claimed.is_empty() {
             return Err(format!("the scenario is wrong: the suite fails {failed:?}\n{finished}"));
         }
-        self.selects(tests)
+        self.selects(tests)?;
+        match tests.iter().find(|(file, name)| is_only_a_sample(self.selection.as_ref(), file, name)) {
+            Some((_, name)) => Err(format!("{name} is selected only by luck\n{}", describe(self.selection()?))),
+            None => Ok(()),
+        }
     }
 
     fn selects(&self, tests: &[Test]) -> Result<(), String> {
@@ -138,6 +142,14 @@ fn is_selected(selection: &Value, file: &str, name: &str) -> bool {
     let names_it = |pick: &Value| items(&pick["cases"]).any(|case| case["name"] == name);
     selection["whole_suite"] == true
         || items(&selection["tests"]).any(|pick| pick["test"] == file && (pick["whole_file"] == true || names_it(pick)))
+}
+
+/// Where no rule finds a test, any one that loads the file is taken. In a small project that is often the right one.
+fn is_only_a_sample(selection: Option<&Value>, file: &str, name: &str) -> bool {
+    let picks = selection.filter(|it| it["whole_suite"] == false).into_iter().flat_map(|it| items(&it["tests"]));
+    let mut cases = picks.filter(|pick| pick["test"] == file).flat_map(|pick| items(&pick["cases"]));
+    let is_sample = |reason: &Value| reason.as_str().is_some_and(|it| it.ends_with(".rb still loads"));
+    cases.any(|case| case["name"] == name && items(&case["reasons"]).all(is_sample))
 }
 
 /// The parts of a selection that explain a wrong one, a line each.

@@ -32,9 +32,10 @@ impl Walk<'_> {
         let (view, index) = (changed.view, changed.index);
         let recorded = view.cases_within(index)?;
         self.reach(&(&recorded | view.ran(index)?), Signal::Edited, Reach::Full, "was edited".into(), trail);
-        if changed.edit == Edit::Removed
-            || !changed.head && view.counterpart(index).is_some() && (!recorded.is_empty() || !view.is_test())
-        {
+        let is_known = view.counterpart(index).is_some() && (!recorded.is_empty() || !view.is_test());
+        let is_rspec = |number| self.map.case(CaseId(number)).is_ok_and(|case| case.framework == Framework::Rspec);
+        let is_renamed = cases::is_named_by_its_body(view.symbol(index)) && recorded.min().is_some_and(is_rspec);
+        if changed.edit == Edit::Removed || (is_known && !changed.head && !is_renamed) {
             return Ok(());
         }
         // Whatever includes the group or module, or inherits from the class, has the case under a name of its own.

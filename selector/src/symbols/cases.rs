@@ -15,6 +15,11 @@ pub fn is_case(symbol: &Symbol) -> bool {
     }
 }
 
+/// RSpec describes `it { is_expected.to eq 3 }` by its last expectation.
+pub fn is_named_by_its_body(case: &Symbol) -> bool {
+    case.name == "its" || matches!(case.arguments.first(), None | Some(Argument::Symbol(_)))
+}
+
 pub fn is_group(symbol: &Symbol) -> bool {
     symbol.kind == SymbolKind::Block && GROUPS.contains(&symbol.name.as_str())
 }
