@@ -95,6 +95,15 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// The ERB in a YAML file refers to what changed, so the file may read differently.
+    pub fn erb_in_yaml(&mut self, path: &str, reach: Reach, trail: Trail) -> Result<()> {
+        let sets = conventions::fixture_sets(path);
+        for (_, table) in self.fixture_tables()?.iter().filter(|(set, _)| sets.contains(&set.as_str())) {
+            self.table(table, trail)?;
+        }
+        self.reach_key((Topic::Read, path), Signal::Reads, reach, format!("reads {path}"), trail)
+    }
+
     /// The nodes that listed a glob which the path matches.
     pub fn listing(&self, path: &str) -> Result<NodeSet> {
         let mut nodes = NodeSet::new();

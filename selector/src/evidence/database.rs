@@ -146,13 +146,13 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn table(&mut self, table: &str, trail: Trail) -> Result<()> {
+    pub fn table(&mut self, table: &str, trail: Trail) -> Result<()> {
         self.touched.insert(table.to_owned());
         self.reach_key((Topic::Table, table), Signal::Reads, Reach::Weak, format!("queries the table {table}"), trail)
     }
 
     /// Each recorded fixture set, with its table.
-    fn fixture_tables(&self) -> Result<Vec<(String, String)>> {
+    pub fn fixture_tables(&self) -> Result<Vec<(String, String)>> {
         let pairs = self.map.keys_under(Topic::FixtureTable, "")?;
         Ok(pairs
             .into_iter()

@@ -153,6 +153,8 @@ impl<'a> Walk<'a> {
                 Difference::Added(index) => (whole(now, index, Edit::Added), (now, index)),
                 Difference::Removed(index) => (whole(was, index, Edit::Removed), (was, index)),
                 Difference::Modified { old, new, head, .. } if was.counterpart(old).is_none() => {
+                    // Nobody was seen to run a statement's block that is newer than the map: all who depend on it may.
+                    let head = head || (now.symbol(new).kind == SymbolKind::Statement && !now.is_test());
                     (Changed { head, ..whole(now, new, Edit::Modified) }, (now, new))
                 }
                 Difference::Modified { old, new, head, .. } => {

@@ -65,6 +65,7 @@ impl Walk<'_> {
     pub fn reached_statement(&mut self, view: &View<'_>, index: usize, reach: Reach, trail: Trail) -> Result<()> {
         let symbol = view.symbol(index);
         match (reach, symbol.kind) {
+            _ if conventions::is_yaml(view.path) => self.erb_in_yaml(view.path, reach, trail),
             (Reach::Weak, SymbolKind::Constant) => {
                 let readers = self.map.lookup(Topic::Constant, view.names.defined(index).unwrap_or_default())?;
                 self.reach(

@@ -31,10 +31,11 @@ pub fn build(
     progress: &(dyn Fn(usize) + Sync),
 ) -> Result<MapData> {
     let mut data = MapData { info, files: list_files(repo, &recording, snapshot), ..MapData::default() };
-    let read = used_as(&recording, Topic::Read);
+    let (read, fixture_sets) = (used_as(&recording, Topic::Read), used_as(&recording, Topic::Fixtures));
     let is_parsed = |entry: &FileEntry| {
         let is_template = conventions::is_template(&entry.path) && read.contains(entry.path.as_str());
-        matches!(entry.role, FileRole::Script | FileRole::Required) || entry.is_test || is_template
+        let is_fixture = conventions::fixture_sets(&entry.path).iter().any(|set| fixture_sets.contains(set));
+        matches!(entry.role, FileRole::Script | FileRole::Required) || entry.is_test || is_template || is_fixture
     };
     let total = data.files.iter().filter(|file| is_parsed(&file.entry)).count();
     data.files.par_iter_mut().filter(|file| is_parsed(&file.entry)).for_each(|file| {

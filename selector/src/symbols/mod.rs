@@ -22,10 +22,11 @@ pub fn opaque() -> Outline {
     Outline { symbols: vec![Symbol { first_line: 1, last_line: u32::MAX, ..Symbol::default() }], doubtful: true }
 }
 
-/// Parses a template or, failing that, Ruby. `text` is None for a huge or binary file.
+/// Parses a template, the ERB in YAML or, failing those, Ruby. `text` is None for a huge or binary file.
 pub fn outline(path: &str, text: Option<&[u8]>) -> Outline {
     match text {
         Some(text) if crate::conventions::is_template(path) => template::outline(path, text),
+        Some(text) if crate::conventions::is_yaml(path) => template::outline_of_yaml(text),
         Some(text) => ruby::outline(text),
         None => opaque(),
     }

@@ -20,6 +20,14 @@ pub fn outline(path: &str, source: &[u8]) -> Outline {
     Outline { symbols: vec![Symbol { first_line: 1, last_line: u32::MAX, body, ..Symbol::default() }], doubtful: false }
 }
 
+/// The ERB in YAML runs once, as the file is read, so its references are the head's.
+pub fn outline_of_yaml(source: &[u8]) -> Outline {
+    let mut outline = outline(".erb", source);
+    let file = &mut outline.symbols[0];
+    file.head = std::mem::take(&mut file.body);
+    outline
+}
+
 fn stimulus_controllers(text: &str) -> impl Iterator<Item = &str> {
     reference::attribute_values(text, "controller").flat_map(str::split_whitespace)
 }
