@@ -63,12 +63,18 @@ fn why_takes_a_file_a_line_or_part_of_a_name() {
     assert_eq!(asked("test/cart_test.rb"), "CartTest#test_empty CartTest#test_total CartTest#test_full");
     assert_eq!(asked("./test/cart_test.rb:9"), "CartTest#test_total");
     assert_eq!(asked("room"), "CheckoutTest#test_has_room");
-    let alike = "CartTest#test_empty is selected\nCartTest#test_total is selected\n  Cart#total was modified";
-    project.impact(&["why", "test/cart_test.rb"]).success().prints("2 of these 3 tests").prints(alike);
+    project.impact(&["why", "test/cart_test.rb"]).success().prints("2 of these 3 tests");
     project.write("test/new_test.rb", test_file("NewTest", &[("it", "pass")]));
     project.impact(&["why", "test/new_test.rb"]).success().prints("is selected");
     project.impact(&["why", "NoSuchTest"]).refuses(2, "`NoSuchTest`");
     project.impact(&["why", ""]).refuses(2, "no test");
+}
+
+#[test]
+fn why_gives_a_chain_once_for_all_the_tests_that_share_it() {
+    let project = Project::recorded_shop();
+    let together = "CartTest#test_empty is selected\nCartTest#test_total is selected\n  Cart#total";
+    project.impact(&["why", "test/cart_test.rb", "--assume", "Cart#total"]).success().prints(together);
 }
 
 #[test]

@@ -7,8 +7,8 @@ use std::ops::RangeInclusive;
 const MEMOIZERS: [&str; 2] = ["memoize ", "memo_wise "];
 const CLASS_ATTRIBUTES: [&str; 5] = ["cattr_", "mattr_", "thread_cattr_", "thread_mattr_", "class_attribute"];
 const CLOSURES: [&str; 5] = ["define_method", "define_singleton_method", "lambda", "->", "proc "];
-/// How far above a closure its variable is looked for.
-const CLOSURE_LINES: usize = 30;
+/// How far from a line the rest of an idiom is looked for.
+const NEARBY_LINES: usize = 30;
 
 #[derive(Debug, PartialEq)]
 pub enum Kind {
@@ -36,7 +36,7 @@ pub fn find(text: &str) -> Vec<Memo> {
         let method = defined_name(line).filter(|name| memoized.contains(name));
         let (kind, extent) = match method {
             Some(_) => (Kind::Write, Extent::Statement),
-            None => classify(line.trim(), &lines[..index])?,
+            None => classify(line.trim(), &lines[..index]).or_else(|| checked_store(line, &lines[index + 1..]))?,
         };
         let last = index + following(&lines[index + 1..], indent(line), extent);
         Some(Memo { lines: index as u32 + 1..=last as u32 + 1, kind, method: method.map(str::to_owned) })
@@ -140,7 +140,7 @@ fn is_class_attribute(name: &str, above: &[&str]) -> bool {
 fn is_held_by_closure(name: &str, before: &str, above: &[&str]) -> bool {
     let opens_closure = |line: &str| CLOSURES.iter().any(|word| line.contains(word));
     let mut is_in_closure = opens_closure(before);
-    for line in above.iter().rev().take(CLOSURE_LINES).map(|line| line.trim_start()) {
+    for line in above.iter().rev().take(NEARBY_LINES).map(|line| line.trim_start()) {
         if line.strip_prefix(name).is_some_and(|rest| rest.starts_with(" = ")) {
             return is_in_closure;
         }
@@ -185,6 +185,26 @@ fn guard(line: &str) -> Option<(Kind, Extent)> {
         [b'@', _, ..] => Some((Kind::Guarded(name.to_owned()), extent)),
         _ => None,
     }
+}
+
+/// `if SAVED.key?(name)`, where what it guards goes on to store in `SAVED`.
+fn checked_store(line: &str, below: &[&str]) -> Option<(Kind, Extent)> {
+    let extent = match line.trim_start().split_once(' ')? {
+        ("if" | "unless", _) => Extent::Statement,
+        ("return", rest) if rest.contains("if ") || rest.contains("unless ") => Extent::RestOfBody,
+        _ => return None,
+    };
+    let below = &below[..below.len().min(NEARBY_LINES)];
+    let stores = |guarded: &str| {
+        let (name, rest) = leading_name(guarded);
+        let is_checked = || line.split(|letter| !is_name(letter) && !matches!(letter, '@' | '$')).any(|it| it == name);
+        match write(guarded).filter(|_| !rest.starts_with(" =") && is_checked())? {
+            Kind::Global => Some(Kind::Global),
+            _ => Some(Kind::Keyed),
+        }
+    };
+    let guarded = &below[..following(below, indent(line), extent)];
+    Some((guarded.iter().find_map(|it| stores(it.trim_start()))?, extent))
 }
 
 /// A line that starts by assigning to, or adding to, something that may be class-level.

@@ -191,6 +191,11 @@ pub fn is_test(path: &str) -> bool {
         && (!is_sample || name.ends_with("_spec.rb") && !in_folder(path, "fixtures/"))
 }
 
+/// Code among the tests that is neither a test nor a sample for one.
+pub fn is_test_support(path: &str) -> bool {
+    in_tests(path) && !is_test(path) && !in_folder(path, "fixtures/") && !in_folder(path, "dummy/")
+}
+
 fn in_test_folder(path: &str, kinds: &[&str]) -> bool {
     let rest = after_folder(path, "test/").or(after_folder(path, "spec/"));
     rest.and_then(|rest| rest.split_once('/')).is_some_and(|(kind, _)| kinds.contains(&kind))

@@ -20,6 +20,7 @@ mod ruby;
 mod statements;
 mod templates;
 mod test_code;
+mod unrecorded;
 mod view;
 mod walk;
 

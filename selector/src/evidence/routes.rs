@@ -1,6 +1,6 @@
 //! Routes. The recorder counts each use of a route as running the line that drew it.
 
-use impact_map_format::{Argument, CaseId, Node, NodeSet, SymbolKind, Topic, cases_of, others_of};
+use impact_map_format::{Argument, CaseId, NodeSet, SymbolKind, Topic, cases_of};
 
 use super::ruby::Changed;
 use super::{Reach, Trail, View, Walk};
@@ -173,17 +173,6 @@ impl Walk<'_> {
             }
         }
         Ok(())
-    }
-
-    /// The symbols among some nodes that lie in test files which the recording left out.
-    fn in_unrecorded_tests(&self, nodes: &NodeSet) -> Result<NodeSet> {
-        let mut found = NodeSet::new();
-        for node in others_of(nodes) {
-            let Node::Symbol(id) = node else { continue };
-            let file = self.map.file(self.map.locate(id)?.0)?;
-            found.extend((file.is_test && file.cases.is_empty()).then(|| node.number()));
-        }
-        Ok(found)
     }
 
     /// The contract tests that ask for a changed action, even if they stop short of running it.

@@ -105,6 +105,9 @@ impl<'a> Walk<'a> {
             return Ok((if self.granularity == Granularity::File { How::File } else { How::Exact }, None));
         }
         self.by_convention(path, trail)?;
+        if file.old.is_some() {
+            self.unrecorded_users(&was, trail)?;
+        }
         self.drain()?;
         let state = if file.old.is_none() { "it is new" } else { "no recorded test loads it" };
         Ok(if self.hits > before {
