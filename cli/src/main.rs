@@ -2,6 +2,7 @@
 
 mod commands;
 mod exit;
+mod memory;
 mod terminal;
 
 use std::process::ExitCode;
@@ -71,6 +72,7 @@ fn dispatch(command: Command) -> Result<Exit> {
 }
 
 fn main() -> ExitCode {
+    memory::share_with_parser();
     let exit = dispatch(Cli::parse().command).unwrap_or_else(|error| {
         terminal::error(&error);
         Exit::from(error.kind)

@@ -174,15 +174,36 @@ fn a_source_file_that_turns_binary_unparsable_or_into_a_folder() {
     }
 }
 
+/// Selects with at most 1 GB of address space.
+#[track_caller]
+fn assert_cart_is_widened_in_1_gb(project: &Project) {
+    assert_cart_is_widened(project);
+    let capped = project.shell("ulimit -v 1048576; impact select --format json").success().json();
+    assert_eq!(capped, project.select(&[]));
+}
+
 #[test]
 fn a_50_mb_file_is_not_parsed() {
     let mut project = Project::recorded_shop();
     project.set_time_limit(Duration::from_secs(30));
     let filler = "def filler; [1, 2, 3]; end\n".repeat(2_000_000);
     project.write("lib/cart.rb", project.read("lib/cart.rb") + &filler);
-    assert_cart_is_widened(&project);
+    assert_cart_is_widened_in_1_gb(&project);
     project.write("dump.sql", &filler);
     assert_eq!(how(&project.select(&["--files", "dump.sql"]), "dump.sql"), "unresolved");
+}
+
+#[test]
+fn a_huge_or_deep_file_that_the_suite_loads_is_recorded_in_1_gb() {
+    let project = Project::shop();
+    let comment = format!("# {}\n", "filler ".repeat(14)).repeat(500_000);
+    project.write("lib/tax.rb", project.read("lib/tax.rb") + &comment);
+    project
+        .write("lib/cart.rb", format!("{}def deep\n  1{}\nend\n", project.read("lib/cart.rb"), ".abs".repeat(1_000)));
+    project.commit("Grow");
+    project.shell("ulimit -v 1048576; impact record").success();
+    project.edit_total();
+    assert_cart_is_widened_in_1_gb(&project);
 }
 
 #[test]
@@ -202,7 +223,7 @@ fn nesting_10_000_deep_is_not_followed() {
     ];
     for (open, close) in shapes {
         project.write("lib/cart.rb", format!("{source}{}\n", nest(open, close)));
-        assert_cart_is_widened(&project);
+        assert_cart_is_widened_in_1_gb(&project);
     }
     project.write("lib/cart.rb", format!("{source}def deep\n  {} << 1\nend\n", nest("(", ")")));
     assert_cart_is_widened(&project);

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use impact_map_format::{CaseId, Node, Topic, cases_of, others_of};
+use impact_map_format::{CaseId, Topic, cases_of, symbols_of};
 use impact_selector::evidence::View;
 use impact_selector::symbols::reference;
 use impact_selector::{Result, Selector, conventions, text};
@@ -89,8 +89,7 @@ pub fn conventional_tests<'a>(selector: &'a Selector, path: &str) -> Result<Vec<
     }
     for subject in conventions::subjects(path) {
         let mut near = Vec::new();
-        for node in others_of(&map.lookup(Topic::Subject, &subject)?) {
-            let Node::Symbol(id) = node else { continue };
+        for id in symbols_of(&map.lookup(Topic::Subject, &subject)?) {
             let test = map.file(map.locate(id)?.0)?.path.as_str();
             near.extend(conventions::nearness(path, test, &selector.project.config.roots).map(|it| (it, test)));
         }

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Component, Path};
 
-use impact_selector::project::write_atomically;
+use impact_selector::storage::write_atomically;
 use impact_selector::{Error, Result, text};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

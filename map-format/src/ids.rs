@@ -52,6 +52,10 @@ impl Node {
         }
     }
 
+    pub fn symbol(self) -> Option<SymbolId> {
+        if let Self::Symbol(id) = self { Some(id) } else { None }
+    }
+
     pub fn from_number(number: u32) -> Self {
         match number {
             FIRST_SYMBOL.. => Self::Symbol(SymbolId(number - FIRST_SYMBOL)),
@@ -71,6 +75,21 @@ pub fn cases_of(set: &NodeSet) -> NodeSet {
 /// The scopes and symbols in a set.
 pub fn others_of(set: &NodeSet) -> impl Iterator<Item = Node> + '_ {
     set.range(FIRST_SCOPE..).map(Node::from_number)
+}
+
+/// The symbols in a set.
+pub fn symbols_of(set: &NodeSet) -> impl Iterator<Item = SymbolId> + '_ {
+    set.range(FIRST_SYMBOL..).map(|number| SymbolId(number - FIRST_SYMBOL))
+}
+
+/// As `|=`, which copies the larger set however few nodes it gains.
+pub fn absorb(set: &mut NodeSet, more: &NodeSet) {
+    if more.len().saturating_mul(16) < set.len() { set.extend(more) } else { *set |= more }
+}
+
+/// The set of these numbers, which ascend strictly.
+pub fn set_of_sorted(numbers: &[u32]) -> RoaringBitmap {
+    RoaringBitmap::from_sorted_iter(numbers.iter().copied()).expect("the numbers ascend")
 }
 
 /// A stored [`NodeSet`]. Sets of one node, the most common kind, are held in the reference itself.

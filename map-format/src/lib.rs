@@ -12,6 +12,7 @@ mod installed;
 mod layout;
 mod merge;
 mod model;
+mod numbering;
 mod read;
 mod recording;
 mod runs;
@@ -24,7 +25,9 @@ mod write;
 pub use codec::{compress, decode, decompress, encode};
 pub use data::{FileData, MapData};
 pub use error::{Error, Result};
-pub use ids::{CaseId, FileId, Node, NodeSet, ScopeId, SetRef, SymbolId, cases_of, others_of};
+pub use ids::{
+    CaseId, FileId, Node, NodeSet, ScopeId, SetRef, SymbolId, absorb, cases_of, others_of, set_of_sorted, symbols_of,
+};
 pub use installed::is_in_installed_gem;
 pub use layout::FORMAT_VERSION;
 pub use merge::{SymbolMatcher, merge};

@@ -177,6 +177,12 @@ pub enum SymbolKind {
     Branch,
 }
 
+impl SymbolKind {
+    pub fn is_method(self) -> bool {
+        matches!(self, Self::Method | Self::SingletonMethod)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Visibility {

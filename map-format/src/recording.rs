@@ -7,8 +7,9 @@ use roaring::RoaringBitmap;
 use rustc_hash::FxHashMap;
 
 use crate::merge::join_class;
-use crate::shard::{self, CaseResult, Credit, Hits, Record, Unit};
-use crate::{Class, Error, Result, Topic};
+use crate::numbering::{Numbering, Translation};
+use crate::shard::{self, CaseResult, Credit, Record, Unit};
+use crate::{Class, Result, Topic};
 
 /// Starts the label of a cache that a gem keeps for a method, whose name follows. Those who find the
 /// value kept run none of the project's code, so they are known only by naming the method.
@@ -48,7 +49,7 @@ pub struct Recording {
     pub rubies: BTreeSet<String>,
     /// When the first process started, in microseconds since 1970.
     pub started_at: Option<u64>,
-    numbers: FxHashMap<Unit, u32>,
+    numbers: Numbering,
     spans: Vec<Span>,
     helpers: Vec<Process>,
 }
@@ -75,20 +76,13 @@ struct Process {
     started: u64,
     ended: Option<u64>,
     ran_cases: bool,
-    numbers: FxHashMap<u32, u32>,
+    numbers: Translation,
     open_cases: FxHashMap<u32, u64>,
     groups: FxHashMap<u32, (u64, String)>,
     scopes: BTreeMap<Origin, RoaringBitmap>,
 }
 
 impl Process {
-    fn renumber(&self, hits: &Hits) -> Result<RoaringBitmap> {
-        let known = |unit| self.numbers.get(&unit).copied().ok_or(Error::Damaged("a hit names an unknown unit"));
-        let mut numbers = hits.units()?.iter().map(known).collect::<Result<Vec<u32>>>()?;
-        numbers.sort_unstable();
-        Ok(numbers.into_iter().collect())
-    }
-
     fn origin(&self, credit: Credit) -> Origin {
         match credit {
             Credit::Process => Origin::Process,
@@ -105,6 +99,10 @@ impl Recording {
     /// Adds one shard. Call [`Self::finish`] after the last.
     pub fn add_shard(&mut self, bytes: &[u8]) -> Result<()> {
         let mut process = Process::default();
+        // Numbered in the process's order, by file and line, its hits need little sorting and lie close together.
+        let mut units: Vec<(u32, Unit)> = shard::units(bytes)?.collect();
+        units.sort_by_key(|(number, _)| *number);
+        units.into_iter().for_each(|(number, unit)| process.numbers.insert(number, self.number(unit)));
         for record in shard::records(bytes)? {
             self.apply(&mut process, record?)?;
         }
@@ -114,7 +112,7 @@ impl Recording {
         if process.ran_cases {
             self.adopt(process);
         } else {
-            process.numbers = FxHashMap::default();
+            process.numbers = Translation::default();
             self.helpers.push(process);
         }
         Ok(())
@@ -128,10 +126,7 @@ impl Recording {
     }
 
     fn number(&mut self, unit: Unit) -> u32 {
-        *self.numbers.entry(unit).or_insert_with_key(|unit| {
-            self.units.push(unit.clone());
-            self.units.len() as u32 - 1
-        })
+        self.numbers.number(unit, &mut self.units)
     }
 
     fn apply(&mut self, process: &mut Process, record: Record) -> Result<()> {
@@ -143,7 +138,7 @@ impl Recording {
                     self.rubies.insert(ruby);
                 }
             }
-            Record::Unit(number, unit) => drop(process.numbers.insert(number, self.number(unit))),
+            Record::Unit(..) => {}
             Record::GroupBegan { serial, at, label } => drop(process.groups.insert(serial, (at, label))),
             Record::GroupEnded { serial, at } => {
                 if let Some((began, label)) = process.groups.get(&serial) {
@@ -156,10 +151,10 @@ impl Recording {
                 let groups = groups.iter().filter_map(|serial| Some(process.groups.get(serial)?.1.clone())).collect();
                 process.ran_cases = true;
                 self.spans.push(Span { pid: process.pid, time: began..=at, owner: Owner::Case(self.cases.len()) });
-                self.cases.push(RecordedCase { result, groups, hits: process.renumber(&hits)? });
+                self.cases.push(RecordedCase { result, groups, hits: process.numbers.of(&hits)? });
             }
             Record::Credited(credit, hits) => {
-                let (origin, hits) = (process.origin(credit), process.renumber(&hits)?);
+                let (origin, hits) = (process.origin(credit), process.numbers.of(&hits)?);
                 *process.scopes.entry(origin).or_default() |= hits;
             }
             Record::Class(class) => join_class(&mut self.classes, class),
@@ -212,7 +207,7 @@ impl Recording {
                 }
             }
         }
-        self.numbers = FxHashMap::default();
+        self.numbers = Numbering::default();
     }
 
     /// All that a child process did. Its loads were for the test alone, so they are told apart.

@@ -9,6 +9,8 @@ use crate::model::{Class, Framework, Outcome};
 use crate::{Error, Result, Topic};
 
 pub const EXTENSION: &str = "shard";
+/// The extension of an empty file, which says that the shard of the same name lacks records.
+pub const UNWRITTEN: &str = "unwritten";
 const MAGIC: &[u8; 8] = b"IMPACTSH";
 const VERSION: u32 = 1;
 
@@ -48,7 +50,7 @@ pub enum Credit {
 
 /// A set of unit numbers, as roaring serializes it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Hits(Vec<u8>);
+pub struct Hits(#[serde(with = "serde_bytes")] Vec<u8>);
 
 impl Hits {
     pub fn new(units: &RoaringBitmap) -> Self {
@@ -174,4 +176,10 @@ pub fn records(bytes: &[u8]) -> Result<impl Iterator<Item = Result<Record>> + '_
         rest = after_body;
         Some(codec::decode(body))
     }))
+}
+
+/// The units that a shard describes before any damage, each with its number.
+pub(crate) fn units(bytes: &[u8]) -> Result<impl Iterator<Item = (u32, Unit)> + '_> {
+    let unit = |record| if let Record::Unit(number, unit) = record { Some((number, unit)) } else { None };
+    Ok(records(bytes)?.map_while(Result::ok).filter_map(unit))
 }

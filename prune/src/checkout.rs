@@ -1,6 +1,6 @@
 //! The checkout against the recording: which tests the map still speaks for.
 
-use impact_map_format::{CaseId, FileEntry, FileId, Map, NodeSet, Outline, SymbolKind, Topic, cases_of};
+use impact_map_format::{CaseId, FileEntry, FileId, Map, NodeSet, Outline, Topic, cases_of};
 use impact_selector::change::LARGEST_TEXT;
 use impact_selector::symbols::{self, Tree, cases};
 use impact_selector::{Project, Result, text};
@@ -64,7 +64,7 @@ impl Checkout {
         let is_contained = |outline: &Outline, index: usize| {
             let symbol = &outline.symbols[index];
             if entry.cases.is_empty() {
-                matches!(symbol.kind, SymbolKind::Method | SymbolKind::SingletonMethod)
+                symbol.kind.is_method()
             } else {
                 cases::is_case(symbol) || cases::is_group(symbol)
             }

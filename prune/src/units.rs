@@ -130,7 +130,7 @@ fn runners_around(map: &Map, symbols: &FileSymbols, lines: &[u32]) -> Result<Nod
     for index in lines.iter().flat_map(|line| symbols.outline.at_line(*line)) {
         let symbol = &symbols.outline.symbols[index];
         // A statement's first line is credited to what encloses it.
-        let is_method = matches!(symbol.kind, SymbolKind::Method | SymbolKind::SingletonMethod);
+        let is_method = symbol.kind.is_method();
         holders.extend([index, if is_method { index } else { symbol.parent as usize }]);
     }
     holders.into_iter().try_fold(NodeSet::new(), |all, index| Ok(all | cases_of(&map.set(symbols.ran[index])?)))

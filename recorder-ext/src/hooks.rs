@@ -4,15 +4,16 @@
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
-use impact_map_format::Topic;
 use magnus::rb_sys::{AsRawValue, FromRawValue};
 use magnus::value::ReprValue;
 use magnus::{Error, Module, RClass, RModule, Ruby, Value, kwargs};
 use rb_sys::{RUBY_EVENT_B_CALL, RUBY_EVENT_CALL, RUBY_EVENT_LINE, VALUE};
 
-use crate::recorder::{self, Event, with_recorder};
+use crate::recorder::{self, with_recorder};
 use crate::source::{Hook, Tracing};
-use crate::{observe, vm};
+use crate::{entries, observe, vm};
+
+const ENTRY_EVENTS: u32 = RUBY_EVENT_CALL | RUBY_EVENT_B_CALL;
 
 /// Defines nothing in a Ruby of another minor version, whose objects are laid out differently.
 #[unsafe(export_name = "Init_libimpact_recorder")]
@@ -47,11 +48,20 @@ pub fn compiled(ruby: &Ruby, iseq: Value, script: Value) -> Result<(), Error> {
     let fiber = vm::current_fiber();
     let plan = |script: Option<&[u8]>| with_recorder(|recorder| recorder.compiled(&path, script, first_line, fiber));
     let tracing = vm::with_bytes(script.as_raw(), |script| plan(Some(script))).unwrap_or_else(|| plan(None));
-    let (hook, events) = match tracing.flatten() {
-        Some(Tracing::Lines(hook)) => (hook, RUBY_EVENT_LINE | RUBY_EVENT_CALL | RUBY_EVENT_B_CALL),
-        Some(Tracing::Entries(hook)) => (hook, RUBY_EVENT_CALL | RUBY_EVENT_B_CALL),
-        None => return Ok(()),
-    };
+    match tracing.flatten() {
+        Some(Tracing::Lines(hook)) => {
+            trace(ruby, iseq, hook, RUBY_EVENT_LINE)?;
+            let needed = entries::needed_in(ruby, hook.source, iseq)?;
+            needed.into_iter().try_for_each(|code| trace(ruby, code, hook, ENTRY_EVENTS))
+        }
+        Some(Tracing::Entries(hook)) => trace(ruby, iseq, hook, ENTRY_EVENTS),
+        Some(Tracing::Everything(hook)) => trace(ruby, iseq, hook, RUBY_EVENT_LINE | ENTRY_EVENTS),
+        None => Ok(()),
+    }
+}
+
+/// Asks for events from this code and all that is nested in it.
+fn trace(ruby: &Ruby, iseq: Value, hook: &'static Hook, events: u32) -> Result<(), Error> {
     let data = std::ptr::from_ref(hook).cast_mut().cast();
     // SAFETY: the hook is static, and `on_event` only reads through the pointer. The traced code keeps
     // the tracepoint alive; a reference held here would keep every eval's code alive with it.
@@ -75,14 +85,18 @@ unsafe extern "C" fn on_event(tracepoint: VALUE, data: *mut c_void) {
         };
         (&*data.cast::<Hook>(), details, is_entry, line.unwrap_or(0))
     };
-    let event = Event { source: hook.source, line: hook.line_for(line), is_entry };
-    if event.is_news() {
-        let fiber = vm::current_fiber();
+    let event = hook.event(line, is_entry);
+    if !event.slot.state.is_credited() || !recorder::is_settled() {
+        // The fiber matters only to loads and fills.
+        let fiber = if recorder::is_settled() { 0 } else { vm::current_fiber() };
         with_recorder(|recorder| recorder.hit(event, fiber));
     }
-    if let Some(site) = event.site() {
-        // SAFETY: the event is still being delivered.
-        observe::cache_site(site, unsafe { rb_sys::rb_tracearg_self(details) });
+    // SAFETY: the event is still being delivered.
+    let receiver = || unsafe { rb_sys::rb_tracearg_self(details) };
+    if event.slot.state.is_site(|| vm::is_module(receiver()))
+        && let Some(site) = event.source.site(event.line)
+    {
+        observe::cache_site(site, receiver());
     }
 }
 
@@ -93,7 +107,7 @@ type Allocator = unsafe extern "C" fn(VALUE) -> VALUE;
 static ALLOCATORS: OnceLock<[Option<Allocator>; 3]> = OnceLock::new();
 
 unsafe extern "C" fn allocate<const KIND: usize>(class: VALUE) -> VALUE {
-    observe::each_text(Topic::Instance, vm::module_name(class));
+    observe::instance(class);
     let original =
         ALLOCATORS.get().and_then(|allocators| allocators[KIND]).expect("set before any class is given this");
     // SAFETY: this stands in for `original` on this class or its superclass.

@@ -4,6 +4,8 @@
 //! appends them to the process's shard. This file binds `ImpactRecorder::Native` for the gem's
 //! adapters and probes. All `unsafe` is in `vm`, `hooks` and `watch`.
 
+mod arena;
+mod entries;
 mod evaluated;
 mod flush;
 mod hooks;
@@ -15,6 +17,7 @@ mod recorder;
 mod sites;
 mod source;
 mod sql;
+mod units;
 mod vm;
 mod watch;
 

@@ -33,7 +33,7 @@ pub fn find(text: &str) -> Vec<Memo> {
     let lines: Vec<&str> = text.lines().collect();
     let memoized: Vec<&str> = lines.iter().flat_map(|line| memoized_names(line.trim_start())).collect();
     let memo = |(index, line): (usize, &&str)| {
-        let method = defined_name(line).filter(|name| memoized.contains(name));
+        let method = memoized.first().and_then(|_| defined_name(line)).filter(|name| memoized.contains(name));
         let (kind, extent) = match method {
             Some(_) => (Kind::Write, Extent::Statement),
             None => classify(line.trim(), &lines[..index]).or_else(|| checked_store(line, &lines[index + 1..]))?,
@@ -41,7 +41,8 @@ pub fn find(text: &str) -> Vec<Memo> {
         let last = index + following(&lines[index + 1..], indent(line), extent);
         Some(Memo { lines: index as u32 + 1..=last as u32 + 1, kind, method: method.map(str::to_owned) })
     };
-    lines.iter().enumerate().filter_map(memo).collect()
+    let may_keep = |(_, line): &(usize, &&str)| !matches!(line.trim_ascii().as_bytes(), [] | [b'#', ..] | b"end");
+    lines.iter().enumerate().filter(may_keep).filter_map(memo).collect()
 }
 
 fn method_name(code: &str) -> &str {
@@ -96,13 +97,11 @@ fn leading_name(code: &str) -> (&str, &str) {
 
 /// `above` is all the lines before it.
 fn classify(line: &str, above: &[&str]) -> Option<(Kind, Extent)> {
-    if line.starts_with('#') {
-        return None;
-    }
     if line.contains("cache.fetch") || (line.contains("Hash.new") && (line.contains("] =") || line.contains(" do |"))) {
         return Some((Kind::Global, Extent::Statement));
     }
-    if let Some((before, _)) = line.split_once("||=").or_else(|| line.split_once(".compute_if_absent")) {
+    if let Some(operator) = ["||=", ".compute_if_absent"].into_iter().find(|operator| line.contains(operator)) {
+        let (before, _) = line.split_once(operator)?;
         return Some((memo(before.trim_end(), above)?, Extent::Statement));
     }
     reflective_guard(line).or_else(|| guard(line)).or_else(|| Some((write(line)?, Extent::Statement)))
@@ -155,6 +154,9 @@ fn is_held_by_closure(name: &str, before: &str, above: &[&str]) -> bool {
 /// `return instance_variable_get(name) if ...`, `const_set(name, build) unless const_defined?(name)`
 fn reflective_guard(line: &str) -> Option<(Kind, Extent)> {
     let has = |words: &[&str]| words.iter().any(|word| line.contains(word));
+    if !has(&["_variable_", "const_defined?"]) {
+        return None;
+    }
     let kind = if has(&["instance_variable_defined?", "instance_variable_get"]) {
         if has(&["class.instance_variable"]) { Kind::Global } else { Kind::Keyed }
     } else if has(&["class_variable_defined?", "class_variable_get", "const_defined?"]) {

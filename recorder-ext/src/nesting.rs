@@ -7,8 +7,7 @@ use std::ops::RangeInclusive;
 
 use rb_sys::VALUE;
 
-use crate::recorder::Event;
-use crate::source::Source;
+use crate::source::{Event, Source};
 use crate::vm::{self, Frame, FrameKind, Stack};
 
 /// Something under way. Its `scope` is an index into the recorder's scopes.
@@ -53,7 +52,7 @@ impl Nesting {
     }
 
     pub fn begin(&mut self, fiber: VALUE, activity: Activity) {
-        if self.open.len() < vm::PINS / 2 {
+        if self.open.len() < vm::NESTING_PINS / 2 {
             self.open.push((fiber, activity));
             self.pin_from(self.open.len() - 1);
         }

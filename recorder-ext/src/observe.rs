@@ -1,10 +1,15 @@
 //! Turns what a probe saw into keys: paths, constants, translations, tables.
 
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use impact_map_format::Topic;
 use rb_sys::VALUE;
+use rustc_hash::FxBuildHasher;
 
-use crate::recorder::{self, Event, Recorder, with_recorder};
+use crate::recorder::{self, Recorder, with_recorder};
 use crate::sites::{Site, Visit};
+use crate::source::Event;
 use crate::{project, sql, vm};
 
 /// Is shown a watched method's receiver and arguments.
@@ -41,10 +46,28 @@ pub fn each_text(topic: Topic, keys: VALUE) {
     });
 }
 
+/// Notes that an instance of `class` is made. That happens too often to look its name up each time.
+pub fn instance(class: VALUE) {
+    /// The epoch in which each of the names that are pinned for this was noted.
+    static NOTED_IN: [AtomicU32; vm::NAME_PINS] = [const { AtomicU32::new(0) }; vm::NAME_PINS];
+
+    let name = vm::module_name(class);
+    let place = FxBuildHasher.hash_one(name) as usize % vm::NAME_PINS;
+    let pin = vm::NESTING_PINS + place;
+    if recorder::is_settled() && vm::pinned(pin) == name && NOTED_IN[place].load(Relaxed) == recorder::epoch() {
+        return;
+    }
+    each_text(Topic::Instance, name);
+    if recorder::is_settled() {
+        vm::pin(pin, name);
+        NOTED_IN[place].store(recorder::epoch(), Relaxed);
+    }
+}
+
 pub fn entry(path: &str, line: u32) {
     noting(|recorder, fiber| {
         if let Some(source) = recorder.source(path) {
-            recorder.hit(Event { source, line: source.clamp(line.into()), is_entry: true }, fiber);
+            recorder.hit(Event::entry(source, line), fiber);
         }
     });
 }
@@ -62,10 +85,12 @@ fn first_path(topic: Topic, arguments: &[VALUE]) {
 pub fn path(topic: Topic, path: VALUE) {
     let Some(path) = path_bytes(path) else { return };
     noting(|recorder, fiber| {
-        let Some(found) = recorder.project.locate(&path) else { return };
         // Loaders, reloaders and reporters stat and read every source file; that is not a use of it.
-        let is_housekeeping = topic == Topic::Probed || (topic == Topic::Read && project::is_ruby(&found));
-        if !is_housekeeping || is_deliberate(recorder) {
+        if topic == Topic::Probed && !is_deliberate(recorder) {
+            return;
+        }
+        let Some(found) = recorder.project.locate(&path) else { return };
+        if topic != Topic::Read || !project::is_ruby(&found) || is_deliberate(recorder) {
             recorder.note(topic, found.as_bytes(), fiber);
         }
     });
@@ -223,7 +248,7 @@ pub fn cache_site(site: &'static Site, owner: VALUE) {
     if is_shared || is_filling {
         noting(|recorder, fiber| {
             if is_shared {
-                recorder.note(Topic::Cache, site.label.as_bytes(), fiber);
+                recorder.note_cache(site, fiber);
             }
             if is_filling {
                 recorder.begin_site_fill(site, fiber);

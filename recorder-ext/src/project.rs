@@ -24,6 +24,10 @@ pub fn is_ruby(path: &str) -> bool {
     [".rb", ".rake", ".ru", ".gemspec", ".thor"].iter().any(|ending| path.ends_with(ending))
 }
 
+pub fn is_test(path: &str) -> bool {
+    path.split('/').any(|part| part == "test" || part == "spec")
+}
+
 fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
@@ -135,7 +139,6 @@ impl Project {
         if self.sources.iter().any(is_within) {
             return true;
         }
-        let is_test = || path.split('/').any(|part| part == "test" || part == "spec");
-        !path.starts_with("../") && !path.starts_with("vendor/") && (self.sources.is_empty() || is_test())
+        !path.starts_with("../") && !path.starts_with("vendor/") && (self.sources.is_empty() || is_test(path))
     }
 }

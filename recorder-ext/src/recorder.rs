@@ -8,7 +8,7 @@ use std::thread::ThreadId;
 use std::time::Instant;
 
 use impact_map_format::Topic;
-use impact_map_format::shard::{CaseResult, Credit, Record, Unit};
+use impact_map_format::shard::{CaseResult, Credit, Record};
 use rb_sys::VALUE;
 use roaring::RoaringBitmap;
 use rustc_hash::FxHashMap;
@@ -17,7 +17,8 @@ use crate::flush::{ShardWriter, now};
 use crate::nesting::{Activity, Nesting};
 use crate::project::Project;
 use crate::sites::{self, Site};
-use crate::source::{Slot, Source, Sources, Tracing};
+use crate::source::{Event, Source, Sources, Tracing};
+use crate::units::{Slot, Units};
 use crate::{evaluated, vm};
 
 /// Holds the pid of the process whose test is running, for the processes that the test starts.
@@ -27,8 +28,8 @@ const PARENT_VARIABLE: &std::ffi::CStr = c"IMPACT_PARENT";
 static RECORDER: Mutex<Option<Recorder>> = Mutex::new(None);
 /// Moves on whenever hits are to be credited to someone else.
 static EPOCH: AtomicU32 = AtomicU32::new(1);
-/// A load or fill is under way, so even a line that is already stamped must be looked at.
-static IS_NESTED: AtomicBool = AtomicBool::new(false);
+/// A load or fill is under way, or the process has just forked: even a credited line must be looked at.
+static IS_UNSETTLED: AtomicBool = AtomicBool::new(false);
 /// When this process was forked, until its state has been reset; else 0.
 static FORKED_AT: AtomicU64 = AtomicU64::new(0);
 
@@ -43,6 +44,12 @@ pub fn epoch() -> u32 {
 pub fn note_fork() {
     FORKED_AT.store(now(), Relaxed);
     EPOCH.fetch_add(1, Relaxed);
+    IS_UNSETTLED.store(true, Relaxed);
+}
+
+/// Whether a hit that the running test has had before needs no further look.
+pub fn is_settled() -> bool {
+    !IS_UNSETTLED.load(Relaxed)
 }
 
 pub fn with_recorder<T>(action: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
@@ -52,32 +59,8 @@ pub fn with_recorder<T>(action: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
         recorder.restart_in_child(FORKED_AT.swap(0, Relaxed));
     }
     let result = action(recorder);
-    IS_NESTED.store(!recorder.nesting.is_empty(), Relaxed);
+    IS_UNSETTLED.store(!recorder.nesting.is_empty(), Relaxed);
     Some(result)
-}
-
-#[derive(Clone, Copy)]
-pub struct Event {
-    pub source: &'static Source,
-    pub line: u32,
-    /// A method or block was entered, rather than a line run.
-    pub is_entry: bool,
-}
-
-impl Event {
-    fn slot(self) -> &'static Slot {
-        let line = &self.source.lines[self.line as usize];
-        if self.is_entry { &line.entered } else { &line.ran }
-    }
-
-    /// The fast path: false for a line that the running test has hit before.
-    pub fn is_news(self) -> bool {
-        self.slot().stamp.load(Relaxed) != epoch() || IS_NESTED.load(Relaxed)
-    }
-
-    pub fn site(self) -> Option<&'static Site> {
-        self.source.lines[self.line as usize].site.as_deref()
-    }
 }
 
 struct LiveCase {
@@ -103,6 +86,12 @@ impl Scopes {
         })
     }
 
+    /// The indexes stay good.
+    fn forget_hits(&mut self) {
+        self.all.iter_mut().filter(|(_, hits)| !hits.is_empty()).for_each(|(_, hits)| hits.clear());
+        self.unwritten.clear();
+    }
+
     fn add(&mut self, scope: usize, unit: u32) {
         if self.all[scope].1.insert(unit) {
             self.unwritten.entry(scope).or_default().insert(unit);
@@ -113,13 +102,11 @@ impl Scopes {
 pub struct Recorder {
     pub project: Project,
     sources: Sources,
-    units: Vec<Unit>,
-    probes: Vec<FxHashMap<Box<[u8]>, &'static Slot>>,
-    /// The units first hit in this epoch.
-    fresh: Vec<u32>,
+    units: Units,
     cases: Vec<LiveCase>,
     groups: Vec<u32>,
     last_serial: u32,
+    has_run_cases: bool,
     nesting: Nesting,
     scopes: Scopes,
     /// A test started this process, so all that happens here is that test's.
@@ -141,13 +128,12 @@ impl Recorder {
                 &Record::Start { pid, parent, at: now(), ruby: ruby.clone(), within_test },
             ),
             project,
-            sources: Sources::default(),
-            units: Vec::new(),
-            probes: vec![FxHashMap::default(); Topic::ALL.len()],
-            fresh: Vec::new(),
+            sources: Sources::new(),
+            units: Units::new(),
             cases: Vec::new(),
             groups: Vec::new(),
             last_serial: 0,
+            has_run_cases: false,
             nesting: Nesting::default(),
             scopes: Scopes::default(),
             within_test,
@@ -163,11 +149,12 @@ impl Recorder {
         let parent = std::mem::replace(&mut self.pid, std::process::id());
         let start = Record::Start { pid: self.pid, parent, at, ruby: self.ruby.clone(), within_test: self.within_test };
         self.shard = ShardWriter::new(&self.folder, &start);
-        self.scopes = Scopes::default();
+        self.scopes.forget_hits();
         self.nesting.clear();
-        self.fresh.clear();
+        self.units.forget_credits();
         self.cases.clear();
         self.groups.clear();
+        self.has_run_cases = false;
     }
 
     pub fn within_test(&self) -> bool {
@@ -179,7 +166,7 @@ impl Recorder {
     }
 
     pub fn source(&mut self, path: &str) -> Option<&'static Source> {
-        self.sources.open(&self.project, path)
+        self.sources.open(&self.project, path, &mut self.units)
     }
 
     /// Decides how to trace newly compiled code. `script` is the source of an eval.
@@ -216,69 +203,58 @@ impl Recorder {
     }
 
     pub fn hit(&mut self, event: Event, fiber: VALUE) {
-        let slot = event.slot();
+        let slot = event.slot;
         if !self.nesting.is_empty() && (self.adds_nothing(slot, fiber) || self.nesting.refresh(fiber, Some(event))) {
             return;
         }
-        let unit = self.number(slot, || {
-            let (path, line) = (event.source.path.clone(), event.line);
-            if event.is_entry { Unit::Entry { path, line } } else { Unit::Line { path, line } }
-        });
-        self.credit(slot, unit, fiber, false);
+        self.credit(slot, fiber, false);
     }
 
     pub fn note(&mut self, topic: Topic, key: &[u8], fiber: VALUE) {
-        let known = &mut self.probes[topic as usize];
-        let slot =
-            known.get(key).copied().unwrap_or_else(|| *known.entry(key.into()).or_insert(Box::leak(Box::default())));
-        if self.adds_nothing(slot, fiber) {
-            return;
+        let slot = self.units.probe(topic, key);
+        self.note_slot(slot, fiber, !matches!(topic, Topic::Loaded | Topic::Cache));
+    }
+
+    /// The running test uses the value that the site keeps.
+    pub fn note_cache(&mut self, site: &Site, fiber: VALUE) {
+        let slot = *site.slot.get_or_init(|| self.units.probe(Topic::Cache, site.label.as_bytes()));
+        self.note_slot(slot, fiber, false);
+    }
+
+    fn note_slot(&mut self, slot: Slot, fiber: VALUE, can_be_hushed: bool) {
+        if !self.adds_nothing(slot, fiber) {
+            self.nesting.refresh(fiber, None);
+            self.credit(slot, fiber, can_be_hushed);
         }
-        self.nesting.refresh(fiber, None);
-        let unit = self.number(slot, || Unit::Probe { topic, key: String::from_utf8_lossy(key).into_owned() });
-        self.credit(slot, unit, fiber, !matches!(topic, Topic::Loaded | Topic::Cache));
     }
 
     /// Whether the hit is known to all whom it might be credited to, which spares a look at the stack.
-    fn adds_nothing(&mut self, slot: &Slot, fiber: VALUE) -> bool {
-        let unit = slot.unit.load(Relaxed).wrapping_sub(1);
-        slot.stamp.load(Relaxed) == epoch()
+    fn adds_nothing(&mut self, slot: Slot, fiber: VALUE) -> bool {
+        slot.state.is_credited()
             && self.nesting.of(fiber).all(|activity| match activity {
                 Activity::SiteFill { scope, .. } | Activity::Fill { scope, .. } => {
-                    self.scopes.all[*scope].1.contains(unit)
+                    self.scopes.all[*scope].1.contains(slot.number)
                 }
                 Activity::Load { .. } => false,
             })
     }
 
-    fn number(&mut self, slot: &Slot, unit: impl FnOnce() -> Unit) -> u32 {
-        if slot.unit.load(Relaxed) == 0 {
-            self.units.push(unit());
-            slot.unit.store(self.units.len() as u32, Relaxed);
-        }
-        slot.unit.load(Relaxed) - 1
-    }
-
-    fn credit(&mut self, slot: &Slot, unit: u32, fiber: VALUE, can_be_hushed: bool) {
+    fn credit(&mut self, slot: Slot, fiber: VALUE, can_be_hushed: bool) {
         for activity in self.nesting.of(fiber) {
             match activity {
                 Activity::Fill { quiet: true, .. } if can_be_hushed => return,
-                Activity::SiteFill { scope, .. } | Activity::Fill { scope, .. } => self.scopes.add(*scope, unit),
+                Activity::SiteFill { scope, .. } | Activity::Fill { scope, .. } => self.scopes.add(*scope, slot.number),
                 Activity::Load { source, statement: (line, inner), scope, .. } => {
                     let credit = || Credit::Load { path: source.path.clone(), line: *line, inner: *inner };
                     let scope = *scope.get_or_insert_with(|| self.scopes.index(credit()));
-                    return self.scopes.add(scope, unit);
+                    return self.scopes.add(scope, slot.number);
                 }
             }
         }
-        if slot.stamp.load(Relaxed) != epoch() {
-            slot.stamp.store(epoch(), Relaxed);
-            self.fresh.push(unit);
-            // A test's child is often killed, so it writes as it goes.
-            if self.within_test {
-                self.hand_out_fresh_hits();
-                self.shard.flush();
-            }
+        // A test's child is often killed, so it writes as it goes.
+        if self.units.credit(slot) && self.within_test {
+            self.hand_out_fresh_hits();
+            self.shard.flush();
         }
     }
 
@@ -289,7 +265,7 @@ impl Recorder {
             return;
         }
         self.nesting.refresh(fiber, None);
-        let scope = self.scopes.index(Credit::Fill(site.label.clone()));
+        let scope = *site.scope.get_or_init(|| self.scopes.index(Credit::Fill(site.label.clone())));
         self.nesting.begin(fiber, Activity::SiteFill { frame, lines: &site.lines, scope });
     }
 
@@ -305,8 +281,7 @@ impl Recorder {
 
     /// Threads cannot be told apart by the tests that started them, so every live case is credited.
     fn hand_out_fresh_hits(&mut self) {
-        self.fresh.sort_unstable();
-        let hits: RoaringBitmap = self.fresh.drain(..).collect();
+        let hits = self.units.take_fresh();
         self.cases.iter_mut().for_each(|case| case.hits |= &hits);
         if self.cases.is_empty() && !hits.is_empty() {
             let credit = self.groups.last().map_or(Credit::Process, |serial| Credit::Group(*serial));
@@ -326,6 +301,7 @@ impl Recorder {
         if self.cases.is_empty() {
             self.nesting.clear();
         }
+        self.units.forget_credits();
         EPOCH.fetch_add(1, Relaxed);
         sites::begin_epoch();
     }
@@ -372,7 +348,10 @@ impl Recorder {
     pub fn begin_case(&mut self) -> Option<u32> {
         let serial = self.begin_scope()?;
         self.write(&Record::CaseBegan { serial, at: now() });
-        self.shard.flush();
+        // From then on, a shard without its end shows that the process was stopped among its tests.
+        if !std::mem::replace(&mut self.has_run_cases, true) {
+            self.shard.flush();
+        }
         let thread = std::thread::current().id();
         self.cases.push(LiveCase { serial, thread, began: Instant::now(), hits: RoaringBitmap::new() });
         if self.cases.len() > 1 {

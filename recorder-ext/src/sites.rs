@@ -4,11 +4,13 @@
 //! a line is credited to the line's fill scope too, which reaches all who ask for the value.
 
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use rb_sys::{ID, VALUE};
 
 use crate::memo_syntax::{self, Kind};
+use crate::units::Slot;
 use crate::vm;
 
 /// How many fills are followed on instances not yet known to outlive a test.
@@ -26,6 +28,9 @@ pub struct Site {
     /// `path:line`
     pub label: String,
     pub lines: RangeInclusive<u32>,
+    /// What the recorder has made of the label, which is too slow to look up at every visit.
+    pub slot: OnceLock<Slot>,
+    pub scope: OnceLock<usize>,
     kind: Kind,
     variable: AtomicUsize,
     last_epoch: AtomicU32,
@@ -41,15 +46,17 @@ pub struct Visit {
 }
 
 impl Site {
+    /// Such a site is not visited when an instance runs it.
+    pub fn matters_only_on_modules(&self) -> bool {
+        self.kind == Kind::Write
+    }
+
     pub fn visit(&self, owner: VALUE, epoch: u32) -> Visit {
         let is_global = self.kind == Kind::Global || vm::is_module(owner);
-        if self.kind == Kind::Write && !is_global {
-            return Visit { is_shared: false, is_filling: false };
-        }
         let is_first_in_test = self.last_epoch.load(Relaxed) != epoch;
         if is_first_in_test {
             self.last_epoch.store(epoch, Relaxed);
-            self.epochs.fetch_add(1, Relaxed);
+            self.epochs.store(self.epochs.load(Relaxed).saturating_add(1), Relaxed);
             if !is_global && !self.outlives_tests.load(Relaxed) {
                 self.outlives_tests.store(is_from_earlier_test(owner), Relaxed);
             }
@@ -87,6 +94,8 @@ pub fn scan(path: &str, text: &[u8]) -> Vec<Site> {
             None => format!("{path}:{}", memo.lines.start()),
         },
         lines: memo.lines,
+        slot: OnceLock::new(),
+        scope: OnceLock::new(),
         kind: memo.kind,
         variable: AtomicUsize::new(0),
         last_epoch: AtomicU32::new(0),

@@ -7,10 +7,15 @@
 use std::ffi::{CStr, CString, c_int};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use magnus::rb_sys::AsRawValue;
+use magnus::{Error, RArray, Ruby, Value};
 use rb_sys::ruby_value_type as Type;
 use rb_sys::{ID, VALUE};
 
-pub const PINS: usize = 512;
+pub const NESTING_PINS: usize = 512;
+/// These follow those.
+pub const NAME_PINS: usize = 256;
+const PINS: usize = NESTING_PINS + NAME_PINS;
 static PINNED: [AtomicUsize; PINS] = [const { AtomicUsize::new(0) }; PINS];
 
 pub fn register_pins() {
@@ -23,6 +28,10 @@ pub fn register_pins() {
 /// Keeps an object alive and in place, so that its address can stand for it.
 pub fn pin(index: usize, object: VALUE) {
     PINNED[index].store(object as usize, Relaxed);
+}
+
+pub fn pinned(index: usize) -> VALUE {
+    PINNED[index].load(Relaxed) as VALUE
 }
 
 fn type_of(object: VALUE) -> Type {
@@ -53,6 +62,24 @@ pub fn with_bytes<T>(object: VALUE, read: impl FnOnce(&[u8]) -> T) -> Option<T> 
         if start.is_null() { &[] } else { std::slice::from_raw_parts(start.cast(), length as usize) }
     };
     Some(read(bytes))
+}
+
+pub fn is_named(symbol: Value, name: &str) -> bool {
+    with_bytes(symbol.as_raw(), |own| own == name.as_bytes()) == Some(true)
+}
+
+/// All that a method without arguments yields. An enumerator would do the same at several times the cost.
+pub fn yielded(ruby: &Ruby, receiver: Value, method: &str) -> Result<RArray, Error> {
+    unsafe extern "C" fn push(item: VALUE, list: VALUE, _: c_int, _: *const VALUE, _: VALUE) -> VALUE {
+        // SAFETY: `list` is the Array below, which is on the stack while the block is called.
+        unsafe { rb_sys::rb_ary_push(list, item) }
+    }
+    let list = ruby.ary_new();
+    // SAFETY: there are no arguments, and `push` has the signature of a block.
+    magnus::rb_sys::protect(|| unsafe {
+        rb_sys::rb_block_call(receiver.as_raw(), intern(method), 0, std::ptr::null(), Some(push), list.as_raw())
+    })?;
+    Ok(list)
 }
 
 pub fn text(object: VALUE) -> Option<String> {
@@ -143,6 +170,14 @@ pub fn set_environment(name: &CStr, value: Option<&str>) {
             None => libc::unsetenv(name.as_ptr()),
         };
     }
+}
+
+/// What `ulimit -f` allows, in bytes.
+pub fn largest_file() -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: it writes only to `limit`, and leaves it alone on failure.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur as _
 }
 
 /// The code of one stack frame.

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use impact_map_format::Map;
-use impact_selector::project::{open_map, write_atomically};
+use impact_selector::project::open_map;
+use impact_selector::storage::write_atomically;
 use impact_selector::{Error, Project, Result};
 
 use crate::address::{self, Address};

@@ -93,7 +93,7 @@ impl Survey {
         }
         // A JSON string is a TOML string too.
         let command = serde_json::Value::from(self.command.as_deref().unwrap_or("bundle exec rake test")).to_string();
-        impact_selector::project::write_atomically(&path, SETTINGS.replace("COMMAND", &command).as_bytes())
+        impact_selector::storage::write_atomically(&path, SETTINGS.replace("COMMAND", &command).as_bytes())
             .map(|()| true)
     }
 

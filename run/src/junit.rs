@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use impact_selector::project::write_atomically;
+use impact_selector::storage::write_atomically;
 use impact_selector::{Error, Result};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestRerun, TestSuite};
 

@@ -1,31 +1,27 @@
 //! Runs the suite's processes so that none of them, and no scratch file, outlives `impact`, however it ends.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use impact_selector::record::Watchdog;
 use impact_selector::{Error, Project, Result};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use tempfile::TempDir;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// How long the tests have to wind up after a signal.
 const GRACE: Duration = Duration::from_secs(5);
-/// Leads the suite's process group. Its input ends without a line only if `impact` was killed.
-const WATCHDOG: &str =
-    r#"trap '' INT TERM HUP; read _ && exit; kill -TERM 0; rm -rf "$1" || rm -rf "$1"; kill -KILL 0"#;
 
 pub struct Supervisor {
-    watchdog: Child,
+    watchdog: Watchdog,
     /// The signal that has come and is not passed on yet, or 0.
     signal: Arc<AtomicUsize>,
     interrupted_at: Option<Instant>,
-    folder: TempDir,
 }
 
 impl Supervisor {
@@ -35,21 +31,11 @@ impl Supervisor {
         for number in [SIGINT, SIGTERM, SIGHUP] {
             signal_hook::flag::register_usize(number, Arc::clone(&signal), number as usize).map_err(unable)?;
         }
-        // Outside the project, since many suites empty its `tmp/`.
-        let folder = match TempDir::with_prefix("impact-run-") {
-            Ok(folder) => folder,
-            Err(_) => TempDir::with_prefix_in("impact-run-", project.state_folder()?)
-                .map_err(Error::io("write to", &std::env::temp_dir()))?,
-        };
-        let mut watchdog = Command::new("/bin/sh");
-        watchdog.args(["-c", WATCHDOG, "impact-watchdog"]).arg(folder.path()).process_group(0);
-        let watchdog =
-            watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map_err(unable)?;
-        Ok(Self { watchdog, signal, interrupted_at: None, folder })
+        Ok(Self { watchdog: Watchdog::start(project, "impact-run-")?, signal, interrupted_at: None })
     }
 
     pub fn folder(&self) -> &Path {
-        self.folder.path()
+        self.watchdog.folder()
     }
 
     pub fn was_interrupted(&self) -> bool {
@@ -68,16 +54,17 @@ impl Supervisor {
         let cannot_run = |error| {
             Error::unable(format!("cannot run `{program}`: {error}"), "check the command, and that it is on PATH")
         };
-        let group =
-            Some(Pid::from_child(&self.watchdog)).filter(|_| !(may_use_terminal && std::io::stdin().is_terminal()));
+        let group = Some(self.watchdog.group()).filter(|_| !(may_use_terminal && std::io::stdin().is_terminal()));
         if let Some(group) = group {
             process.process_group(group.as_raw_nonzero().get()).stdin(Stdio::null());
         }
         let mut child = process.spawn().map_err(cannot_run)?;
+        self.watchdog.follow(Some(&child));
         loop {
             let status = child.try_wait().map_err(cannot_run)?;
             poll(self.interrupted_at.is_some() || (group.is_none() && self.was_interrupted()));
             if let Some(status) = status {
+                self.watchdog.follow(None);
                 return Ok(status);
             }
             if let Some(signal) = self.signal_to_send() {
@@ -105,11 +92,7 @@ impl Drop for Supervisor {
     fn drop(&mut self) {
         // A suite that ran to its end may mean to leave a server running.
         if self.was_interrupted() {
-            let _ = kill_process_group(Pid::from_child(&self.watchdog), Signal::KILL);
-        } else if let Some(input) = &mut self.watchdog.stdin {
-            let _ = std::fs::remove_dir_all(self.folder.path());
-            let _ = input.write_all(b"\n");
+            let _ = kill_process_group(self.watchdog.group(), Signal::KILL);
         }
-        let _ = self.watchdog.wait();
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use impact_map_format::{CaseId, Map, Topic, others_of};
+use impact_map_format::{CaseId, Map, Topic, symbols_of};
 use serde::Serialize;
 
 use crate::change::{Change, as_text, read_file};
@@ -37,8 +37,7 @@ pub fn find_symbols<'a>(map: &'a Map, wanted: &str) -> Result<Vec<(View<'a>, usi
         }
     }
     let mut found = Vec::new();
-    for node in others_of(&nodes) {
-        let impact_map_format::Node::Symbol(id) = node else { continue };
+    for id in symbols_of(&nodes) {
         let (file, index) = map.locate(id)?;
         let view = View::recorded(map, file)?;
         if last == wanted

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use impact_map_format::{Map, MapData, Node, Topic, others_of};
+use impact_map_format::{Map, MapData, Node, Topic, symbols_of};
 
 use crate::git::{ObjectId, Repo};
 use crate::{Result, conventions};
@@ -82,10 +82,8 @@ pub fn recorded_partners<'a>(map: &'a Map, path: &str) -> Result<Partners<'a>> {
     let (prefix, mut shares) = (format!("{path}//"), BTreeMap::new());
     for (key, tests) in map.keys_under(Topic::CoChanged, &prefix)? {
         let percent = key[prefix.len()..].parse::<u8>().unwrap_or(0).min(100);
-        for node in others_of(&map.set(tests)?) {
-            if let Node::Symbol(id) = node {
-                shares.insert(map.file(map.locate(id)?.0)?.path.as_str(), f64::from(percent) / 100.0);
-            }
+        for id in symbols_of(&map.set(tests)?) {
+            shares.insert(map.file(map.locate(id)?.0)?.path.as_str(), f64::from(percent) / 100.0);
         }
     }
     Ok(shares.into_iter().collect())

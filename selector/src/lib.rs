@@ -22,6 +22,7 @@ mod rank;
 pub mod record;
 pub mod selection;
 mod selector;
+pub mod storage;
 pub mod symbols;
 pub mod text;
 pub mod weights;

@@ -1,12 +1,12 @@
 //! Where the project is, and where its state lives.
 
-use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
 use impact_map_format::Map;
 
 use crate::config::{self, Config};
 use crate::git::Repo;
+use crate::storage::write_atomically;
 use crate::{Error, Result};
 
 const STATE: &str = "tmp/impact";
@@ -60,8 +60,7 @@ impl Project {
         let folder = self.root.join(STATE);
         let ignore = folder.join(".gitignore");
         if !ignore.exists() {
-            std::fs::create_dir_all(&folder).map_err(Error::io("create", &folder))?;
-            std::fs::write(&ignore, "*\n").map_err(Error::io("write", &ignore))?;
+            write_atomically(&ignore, b"*\n")?;
         }
         Ok(folder)
     }
@@ -129,18 +128,4 @@ pub(crate) fn normalize(path: &Path) -> PathBuf {
         }
     }
     normal
-}
-
-/// Replaces a file so that a reader, or a crash, sees either all of the old one or all of the new.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    let write = || {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        file.as_file().sync_data()?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(Error::io("write", path))
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use impact_prune::{Options, Report, Suite, patch};
-use impact_selector::project::write_atomically;
+use impact_selector::storage::write_atomically;
 use impact_selector::{Project, Result, text};
 
 use super::MapOption;

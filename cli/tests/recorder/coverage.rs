@@ -170,3 +170,74 @@ fn sees_methods_that_have_no_line_to_run() {
     assert_eq!(map.ran("lib/app.rb", "empty"), ["AppTest#test_k_empty"]);
     assert_eq!(map.ran("lib/app.rb", "endless"), ["AppTest#test_l_endless"]);
 }
+
+/// Methods and blocks whose entry no line of their own shows. Each case calls one, by the name of its method.
+const SHY: &str = r#"module App
+  extend self
+
+  def one_line; 1; end
+
+  def endless(wanted) =
+    if wanted
+      1
+    end
+
+  def long_and_endless(wanted,
+                       other) = if wanted
+                                  other
+                                end
+
+  def only_rescues
+  rescue StandardError
+    1
+  end
+
+  def default_block(action = proc { 1 })
+    action
+  end
+
+  def empty_block
+    proc {}
+  end
+
+  def nested
+    def inner; end
+  end
+
+  def plain(number)
+    number
+  end
+
+  KEPT = [default_block, empty_block, nested]
+end
+"#;
+
+fn assert_sees_shy_entries(prepare: impl Fn(&mut Project) -> bool) {
+    let calls = [
+        ("one_line", "App.one_line"),
+        ("endless", "App.endless(false)"),
+        ("long_and_endless", "App.long_and_endless(false, 1)"),
+        ("only_rescues", "App.only_rescues"),
+        ("default_block", "App::KEPT[0].call"),
+        ("empty_block", "App::KEPT[1].call"),
+        ("nested", "App.inner"),
+        ("plain", "App.plain(1)"),
+    ];
+    let mut project = Project::app(SHY, &calls);
+    if prepare(&mut project) {
+        project.commit_and_record();
+        let map = project.export();
+        calls.iter().for_each(|(name, _)| assert_eq!(map.ran("lib/app.rb", name), [format!("AppTest#test_{name}")]));
+        assert_eq!(map.ran_line("lib/app.rb", 33), ["AppTest#test_plain"]);
+    }
+}
+
+#[test]
+fn sees_entries_that_no_line_shows() {
+    assert_sees_shy_entries(|_| true);
+}
+
+#[test]
+fn sees_entries_that_no_line_shows_on_the_newest_ruby() {
+    assert_sees_shy_entries(Project::use_newest_ruby);
+}

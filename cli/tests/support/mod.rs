@@ -220,6 +220,11 @@ impl Running {
             .status();
     }
 
+    /// Kills the command alone, as the kernel does when memory runs out.
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+    }
+
     /// Waits for the command to end, and panics if it outlasts the time limit.
     #[track_caller]
     pub fn wait(mut self) -> Finished {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
-use impact_selector::project::write_atomically;
+use impact_selector::storage::write_atomically;
 use impact_selector::{Error, Project, Result, text};
 use serde::Deserialize;
 

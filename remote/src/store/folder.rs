@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use impact_selector::Error;
-use impact_selector::project::write_atomically;
+use impact_selector::storage::write_atomically;
 
 use super::{Attempt, Store, Transfers};
 use crate::Name;

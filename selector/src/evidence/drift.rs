@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use impact_map_format::{BlobId, Map, Node, SetRef, SymbolId, SymbolKind, Topic, others_of};
+use impact_map_format::{BlobId, Map, Node, SetRef, SymbolId, SymbolKind, Topic, symbols_of};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::View;
 use crate::change::{Version, as_text, since_recording};
 use crate::git::{Entry, EntryKind, ObjectId};
-use crate::project::write_atomically;
+use crate::storage::write_atomically;
 use crate::symbols::{cases, reference};
 use crate::{Project, Result, conventions, text};
 
@@ -168,9 +168,7 @@ fn store(project: &Project, map: &Map, tree: Option<ObjectId>, drift: &Drift) {
 /// The recorded definitions of a method name, unless it has too many to tell.
 pub fn definitions(map: &Map, name: &str) -> Result<Vec<(SymbolId, SetRef)>> {
     let found = map.lookup(Topic::Definition, name)?;
-    let ids = others_of(&found)
-        .filter(|_| found.len() <= MOST_DEFINITIONS)
-        .filter_map(|node| if let Node::Symbol(id) = node { Some(id) } else { None });
+    let ids = symbols_of(&found).filter(|_| found.len() <= MOST_DEFINITIONS);
     let with_runners = |id| {
         let (file, index) = map.locate(id)?;
         Ok((id, map.symbols(file)?.ran[index]))
@@ -201,7 +199,7 @@ fn describe(project: &Project, map: &Map, path: &str, blob: &BlobId, text: Optio
         for name in names.iter().filter(|name| !reference::is_constant(name)) {
             calls.extend(definitions(map, name)?);
         }
-        let is_method = matches!(symbol.kind, SymbolKind::Method | SymbolKind::SingletonMethod);
+        let is_method = symbol.kind.is_method();
         let name = match symbol.kind {
             SymbolKind::File => text::stem(path).trim_start_matches('_'),
             SymbolKind::Method if symbol.name == "initialize" => {
@@ -216,7 +214,7 @@ fn describe(project: &Project, map: &Map, path: &str, blob: &BlobId, text: Optio
             display: view.display(index),
             name: name.to_owned(),
             owner: view.owner(index).map(str::to_owned),
-            recorded: view.node(index).and_then(|node| if let Node::Symbol(id) = node { Some(id) } else { None }),
+            recorded: view.node(index).and_then(Node::symbol),
             loads_differently: !is_method && index > 0 && before.is_none_or(|it| it.head.hash != symbol.head.hash),
             case: (view.is_test() && cases::is_case(symbol))
                 .then(|| super::test_code::case_name(map, &view, index))

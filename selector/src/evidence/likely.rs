@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use impact_map_format::{Node, Topic, others_of};
+use impact_map_format::{Topic, symbols_of};
 
 use super::Walk;
 use crate::history::{self, CoChanges};
@@ -37,8 +37,7 @@ impl Walk<'_> {
     /// Nothing is known of cases that the recording's machine could not run, and this one may be able to.
     fn dormant_tests(&mut self, path: &str, woken: &mut BTreeSet<u32>) -> Result<()> {
         for word in conventions::topic_words(path) {
-            for node in others_of(&self.map.lookup(Topic::Dormant, word)?).filter(|it| woken.insert(it.number())) {
-                let Node::Symbol(id) = node else { continue };
+            for id in symbols_of(&self.map.lookup(Topic::Dormant, word)?).filter(|it| woken.insert(it.0)) {
                 let test = &self.map.file(self.map.locate(id)?.0)?.path;
                 let reason = format!("is named like {path}, and has cases that the recording did not define");
                 self.suggest(path, test, reason)?;

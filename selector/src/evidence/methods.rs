@@ -1,7 +1,7 @@
 //! Methods that are edited, added, removed or hidden.
 
 use impact_map_format::{
-    CaseId, Node, NodeSet, Outcome, ScopeKind, SymbolKind, Topic, Visibility, cases_of, others_of,
+    CaseId, Node, NodeSet, Outcome, ScopeKind, SymbolKind, Topic, Visibility, cases_of, others_of, symbols_of,
 };
 
 use super::ruby::Changed;
@@ -230,12 +230,11 @@ impl Walk<'_> {
                 unproven.insert(number);
             }
         }
-        for node in others_of(&mentioning) {
-            let Node::Symbol(id) = node else { continue };
+        for id in symbols_of(&mentioning) {
             let file = self.map.file(self.map.locate(id)?.0)?;
             let first = Node::Symbol(file.symbol_id(0)).number();
             if is_telling || users.range_cardinality(first..first + file.symbols.len() as u32) > 0 {
-                unproven.insert(node.number());
+                unproven.insert(Node::Symbol(id).number());
             }
         }
         self.reach(&unproven, Signal::Static, Reach::Weak, format!("names {name}"), trail);

@@ -1,6 +1,6 @@
 //! What is found by its name: factories, rake tasks, and the tests that convention or the settings give to a path.
 
-use impact_map_format::{Argument, FileEntry, Topic};
+use impact_map_format::{Argument, FileEntry, Topic, symbols_of};
 
 use super::{Reach, Trail, View, Walk};
 use crate::config::Globs;
@@ -95,8 +95,7 @@ impl<'a> Walk<'a> {
         let mut tests = Vec::new();
         for subject in conventions::subjects(path).iter().filter(|_| !conventions::is_test(path)) {
             let mut candidates = Vec::new();
-            for node in impact_map_format::others_of(&self.map.lookup(Topic::Subject, subject)?) {
-                let impact_map_format::Node::Symbol(id) = node else { continue };
+            for id in symbols_of(&self.map.lookup(Topic::Subject, subject)?) {
                 let entry = self.map.file(self.map.locate(id)?.0)?;
                 candidates.extend(
                     conventions::nearness(path, &entry.path, &self.project.config.roots)

@@ -172,8 +172,7 @@ impl<'a> Walk<'a> {
             let (before, trail) = (self.hits, self.begin(format!("{name} was {}", changed.edit.name())));
             self.changed_symbol(&changed, latest, trail)?;
             self.drain()?;
-            loads_differently |=
-                changed.head && !matches!(kind, SymbolKind::Method | SymbolKind::SingletonMethod) && !now.is_test();
+            loads_differently |= changed.head && !kind.is_method() && !now.is_test();
             self.note_gap(latest, changed.edit, self.hits > before);
             self.findings.symbols.push(SymbolReport { name, path: latest.0.path.to_owned(), change: changed.edit });
         }
@@ -200,7 +199,7 @@ impl<'a> Walk<'a> {
         let (view, index) = (changed.view, changed.index);
         let symbol = view.symbol(index);
         let in_children = self.map.lookup(Topic::LoadedByChild, view.path)?;
-        let is_method = matches!(symbol.kind, SymbolKind::Method | SymbolKind::SingletonMethod);
+        let is_method = symbol.kind.is_method();
         if changed.head && (!is_method || changed.edit == Edit::Added) {
             self.reach(
                 &in_children,

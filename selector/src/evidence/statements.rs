@@ -1,6 +1,6 @@
 //! Statements that run as a file loads. What one of them sets up decides who depends on it.
 
-use impact_map_format::{Argument, FileRole, Node, SymbolKind, Topic};
+use impact_map_format::{Argument, FileRole, Node, SymbolKind, Topic, symbols_of};
 
 use super::{Reach, Trail, View, Walk};
 use crate::Result;
@@ -52,7 +52,7 @@ impl Walk<'_> {
             view.outline.ancestors(index).filter_map(|outer| view.node(outer)).map(Node::number).collect();
         let ran_as_itself = own.iter().fold(false, |any, number| ran.remove(*number) | any);
         let is_block = view.symbol(parent).kind == SymbolKind::Block;
-        if is_block || !matches!(view.symbol(index).kind, SymbolKind::Method | SymbolKind::SingletonMethod) {
+        if is_block || !view.symbol(index).kind.is_method() {
             self.reach(&ran, Signal::Runs, Reach::Full, format!("runs {}", view.display(parent)), trail);
         }
         Ok(!is_block
@@ -281,8 +281,7 @@ impl Walk<'_> {
             definitions.iter().filter(|(definer, at)| family.iter().any(|it| Some(it.as_str()) == definer.owner(*at)))
         {
             let ran = definer.ran(*at)?;
-            let callers = impact_map_format::others_of(&ran)
-                .filter_map(|node| if let Node::Symbol(id) = node { Some(id) } else { None });
+            let callers = symbols_of(&ran);
             let mut readers = impact_map_format::NodeSet::new();
             for caller in callers.take(PRECEDENTS) {
                 readers |= self.map.lookup(Topic::Feeds, &caller.0.to_string())?;

@@ -103,8 +103,7 @@ impl Walk<'_> {
         if let Some(owner) = owner.filter(|_| !cases::is_group(symbol)) {
             self.declarations(owner, trail)?;
         }
-        let is_set_up = SET_UP.contains(&symbol.name.as_str())
-            || matches!(symbol.kind, SymbolKind::Method | SymbolKind::SingletonMethod);
+        let is_set_up = SET_UP.contains(&symbol.name.as_str()) || symbol.kind.is_method();
         let mut around = std::iter::once(index).chain(view.outline.ancestors(index));
         let group = around
             .find(|at| cases::is_group(view.symbol(*at)) || view.symbol(*at).kind == SymbolKind::Class)

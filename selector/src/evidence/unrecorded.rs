@@ -1,6 +1,6 @@
 //! Code that no recorded test loads, and the test files that the recording left out, which may.
 
-use impact_map_format::{Node, NodeSet, SymbolKind, Topic, others_of};
+use impact_map_format::{Node, NodeSet, SymbolKind, Topic, symbols_of};
 
 use super::{Trail, View, Walk};
 use crate::symbols::names::Namespace;
@@ -38,10 +38,9 @@ impl Walk<'_> {
     /// The symbols among some nodes that lie in test files which the recording left out.
     pub fn in_unrecorded_tests(&self, nodes: &NodeSet) -> Result<NodeSet> {
         let mut found = NodeSet::new();
-        for node in others_of(nodes) {
-            let Node::Symbol(id) = node else { continue };
+        for id in symbols_of(nodes) {
             let file = self.map.file(self.map.locate(id)?.0)?;
-            found.extend((file.is_test && file.cases.is_empty()).then(|| node.number()));
+            found.extend((file.is_test && file.cases.is_empty()).then(|| Node::Symbol(id).number()));
         }
         Ok(found)
     }

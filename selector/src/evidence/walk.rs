@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use impact_map_format::{CaseId, FileId, Map, Node, NodeSet, ScopeId, ScopeKind, SymbolId, Topic, cases_of, others_of};
+use impact_map_format::{
+    CaseId, FileId, Map, Node, NodeSet, ScopeId, ScopeKind, SymbolId, Topic, cases_of, others_of, symbols_of,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::gaps::NewCode;
@@ -105,9 +107,7 @@ impl<'a> Walk<'a> {
 
     /// The symbols among some nodes.
     pub fn symbols_in(&mut self, nodes: &NodeSet) -> Result<Vec<(View<'a>, usize)>> {
-        others_of(nodes)
-            .filter_map(|node| if let Node::Symbol(id) = node { Some(self.locate(id)) } else { None })
-            .collect()
+        symbols_of(nodes).map(|id| self.locate(id)).collect()
     }
 
     /// These nodes did something that the change affects; `did` says what, as in "reads data.csv".

@@ -5,21 +5,22 @@ use std::collections::BTreeMap;
 use impact_map_format::shard::Unit;
 use impact_map_format::{
     Case, FileData, FileId, MapData, Node, NodeSet, Origin, RecordedCase, Recording, Scope, ScopeId, ScopeKind,
-    SymbolKind, Topic, cases_of,
+    SymbolKind, Topic, cases_of, set_of_sorted,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::symbols::Tree;
 
-/// What a node hit, as indexes into the recording's units.
-type Footprints = BTreeMap<u32, NodeSet>;
+/// What each node hit, as indexes into the recording's units.
+type Footprints = FxHashMap<u32, NodeSet>;
 
-/// Bounds the memory that inverting takes beside its result.
-const UNITS_AT_ONCE: usize = 1 << 15;
+/// How many parts of the units each thread inverts. More of them take less memory and more time.
+const PARTS_PER_THREAD: usize = 4;
 
 pub fn attribute(mut recording: Recording, data: &mut MapData) {
-    let mut footprints = Footprints::new();
+    let mut footprints = Footprints::default();
+    let files: FxHashMap<String, usize> = data.files.iter().map(|file| file.entry.path.clone()).zip(0..).collect();
     let groups = add_cases(std::mem::take(&mut recording.cases), data, &mut footprints);
     data.assign_ranges();
     data.classes = std::mem::take(&mut recording.classes).into_values().collect();
@@ -34,7 +35,7 @@ pub fn attribute(mut recording: Recording, data: &mut MapData) {
             }
             Origin::Fill(label) => vec![add_scope(data, ScopeKind::Fill, label, NodeSet::new())],
             Origin::Load { path, line, inner } => {
-                data.file_index(&path).map_or(Vec::new(), |file| statements(&data.files[file], line, inner))
+                files.get(&path).map_or(Vec::new(), |file| statements(&data.files[*file], line, inner))
             }
         };
         nodes.iter().for_each(|node| *footprints.entry(node.number()).or_default() |= &hits);
@@ -44,17 +45,18 @@ pub fn attribute(mut recording: Recording, data: &mut MapData) {
     }
 
     let mut lines: Vec<Vec<(u32, bool, NodeSet)>> = vec![Vec::new(); data.files.len()];
-    for (unit, nodes) in recording.units.iter().zip(invert(footprints, recording.units.len())) {
+    let users = invert(footprints, recording.units.len());
+    for (unit, nodes) in recording.units.into_iter().zip(users) {
+        let is_entry = matches!(unit, Unit::Entry { .. });
         match unit {
-            Unit::Probe { topic, key } => data.add(*topic, key, &nodes),
+            Unit::Probe { topic, key } => data.add(topic, &key, &nodes),
             Unit::Line { path, line } | Unit::Entry { path, line } => {
-                if let Some(file) = data.file_index(path) {
-                    lines[file].push((*line, matches!(unit, Unit::Entry { .. }), nodes));
+                if let Some(file) = files.get(&path) {
+                    lines[*file].push((line, is_entry, nodes));
                 }
             }
         }
     }
-    drop(recording);
     data.files.par_iter_mut().zip(lines).for_each(|(file, hits)| add_hits(file, hits));
     add_whole_file_runs(data);
     link_through_files(data);
@@ -132,7 +134,9 @@ fn statements(file: &FileData, line: u32, inner: u32) -> Vec<Node> {
 
 fn invert(footprints: Footprints, units: usize) -> Vec<NodeSet> {
     let mut by_unit = vec![NodeSet::new(); units];
-    let share = units.div_ceil(rayon::current_num_threads()).clamp(1, UNITS_AT_ONCE);
+    let mut footprints: Vec<(u32, NodeSet)> = footprints.into_iter().collect();
+    footprints.sort_unstable_by_key(|(node, _)| *node);
+    let share = units.div_ceil(PARTS_PER_THREAD * rayon::current_num_threads()).max(1);
     by_unit.par_chunks_mut(share).enumerate().for_each(|(part, sets)| {
         let first = (part * share) as u32;
         // Plain lists first: adding to many bitmaps in turn misses the cache several times for each node.
@@ -140,9 +144,7 @@ fn invert(footprints: Footprints, units: usize) -> Vec<NodeSet> {
         for (node, hits) in &footprints {
             hits.range(first..first + sets.len() as u32).for_each(|unit| lists[(unit - first) as usize].push(*node));
         }
-        for (set, list) in sets.iter_mut().zip(lists) {
-            *set = NodeSet::from_sorted_iter(list).expect("nodes come in order");
-        }
+        sets.iter_mut().zip(lists).for_each(|(set, list)| *set = set_of_sorted(&list));
     });
     by_unit
 }
@@ -170,6 +172,12 @@ fn add_hits(file: &mut FileData, hits: Vec<(u32, bool, NodeSet)>) {
     }
     // Nobody looks for the lines of a test among other tests.
     if !file.entry.is_test {
+        // Most methods report no entry: their lines show it.
+        for (symbol, ran) in
+            outline.symbols.iter().zip(&file.ran).filter(|(it, ran)| it.kind.is_method() && !ran.is_empty())
+        {
+            *lines.entry(symbol.first_line).or_default() |= ran;
+        }
         file.lines = lines.into_iter().collect();
     }
     if file.outline.doubtful {

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use impact_map_format::{Class, FileData, Framework, MapData, Node, NodeSet, Part, Symbol, SymbolKind, Topic};
+use impact_map_format::{Class, FileData, Framework, MapData, Node, NodeSet, Part, Symbol, SymbolKind, Topic, absorb};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -98,7 +98,7 @@ pub fn derive(data: &mut MapData) -> Result<()> {
 
 fn add(keys: &mut Keys, topic: Topic, key: &str, nodes: &NodeSet) {
     if !nodes.is_empty() {
-        *keys.entry((topic, key.to_owned())).or_default() |= nodes;
+        absorb(keys.entry((topic, key.to_owned())).or_default(), nodes);
     }
 }
 
@@ -140,7 +140,7 @@ impl<'a> FileIndexer<'a> {
             // A test that never ran stands for itself.
             let is_unrecorded =
                 entry.is_test && (entry.cases.is_empty() || (is_case && within.is_empty() && ran.is_empty()));
-            let is_method = matches!(symbol.kind, SymbolKind::Method | SymbolKind::SingletonMethod);
+            let is_method = symbol.kind.is_method();
             self.add_references(keys, index, &symbol.body, if is_unrecorded { &own } else { ran })?;
             self.add_references(keys, index, &symbol.head, &(&own | &within))?;
 

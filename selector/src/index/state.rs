@@ -1,6 +1,6 @@
 //! State that outlives a test: who reads what a loading statement registered, or a cache holds.
 
-use impact_map_format::{FileData, MapData, Node, NodeSet, ScopeKind, SymbolKind, Topic, others_of};
+use impact_map_format::{FileData, MapData, Node, NodeSet, ScopeKind, SymbolKind, Topic, absorb, symbols_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::derive::{Keys, Known};
@@ -111,9 +111,7 @@ fn note_registrations(
     fed: &mut FxHashMap<u32, FxHashSet<State>>,
 ) -> Result<()> {
     let symbol = &writer.file.outline.symbols[writer.index];
-    let mut statements = others_of(&writer.file.ran[writer.index])
-        .filter_map(|node| if let Node::Symbol(id) = node { Some(id) } else { None })
-        .peekable();
+    let mut statements = symbols_of(&writer.file.ran[writer.index]).peekable();
     // A new object's own variables are nobody else's yet.
     if statements.peek().is_none() || symbol.name == "initialize" {
         return Ok(());
@@ -155,7 +153,7 @@ fn readers(wanted: FxHashSet<State>, places: &[Place<'_>], keys: &Keys) -> FxHas
         }
         for name in reference::of_kind(symbol, reference::VARIABLE).filter(|_| symbol.name != "initialize") {
             if let Some(nodes) = readers.get_mut(&variable(place.owner(), name)) {
-                *nodes |= &place.file.ran[place.index];
+                absorb(nodes, &place.file.ran[place.index]);
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::Project;
-use crate::project::write_atomically;
+use crate::storage::write_atomically;
 
 const FOLDER: &str = "jev";
 const MOST_ENTRIES: usize = 2000;

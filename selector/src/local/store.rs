@@ -75,8 +75,7 @@ fn decode(mut file: File, last: Parts) -> Option<Layer> {
 pub fn update(project: &Project, map: &Map, change: impl FnOnce(&mut Layer)) -> Result<()> {
     let folder = project.state_folder()?;
     let (path, draft) = (folder.join(FILE), folder.join(DRAFT));
-    // The lock is on the folder and ends with the process, so a kill leaves none behind.
-    let _lock = File::open(&folder).and_then(|it| it.lock().map(|()| it)).map_err(Error::io("lock", &folder))?;
+    let _lock = crate::storage::lock_beside(&path)?;
     let mut layer = read(project, map, Parts::History).or_else(|_| {
         std::fs::rename(&path, path.with_extension("damaged")).map_err(Error::io("set aside", &path))?;
         read(project, map, Parts::History)

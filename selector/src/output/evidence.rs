@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::text::{headline, some_of};
 use crate::evidence::Findings;
-use crate::project::write_atomically;
+use crate::storage::write_atomically;
 use crate::text::{duration, number, printable};
 use crate::weights::Weights;
 use crate::{Result, Selection};

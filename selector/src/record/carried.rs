@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::project::write_atomically;
+use crate::storage::write_atomically;
 use crate::{Project, Result};
 
 /// Each file's path in `ruby/lib`, and its text.

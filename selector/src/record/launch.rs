@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::carried;
+use super::{Watchdog, carried};
 use crate::{Error, ErrorKind, Project, Result};
 
 const ENTRY: &str = "impact_recorder";
@@ -156,12 +156,13 @@ pub struct Ending {
 }
 
 /// Waits for the command even after Ctrl-C, so that the tests which finished are kept.
-pub fn run(process: &mut Command) -> Result<Ending> {
+pub fn run(process: &mut Command, watchdog: &Watchdog) -> Result<Ending> {
     let program = process.get_program().to_string_lossy().into_owned();
     let cannot_run =
         |error| Error::unable(format!("cannot run `{program}`: {error}"), "check the command, and that it is on PATH");
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(cannot_run)?;
     let mut child = process.spawn().map_err(cannot_run)?;
+    watchdog.follow(Some(&child));
     let (pid, listener, was_interrupted) =
         (rustix::process::Pid::from_child(&child), signals.handle(), AtomicBool::new(false));
     let status = std::thread::scope(|scope| {
@@ -176,6 +177,7 @@ pub fn run(process: &mut Command) -> Result<Ending> {
             }
         });
         let status = child.wait();
+        watchdog.follow(None);
         listener.close();
         status
     });

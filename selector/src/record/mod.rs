@@ -4,6 +4,7 @@ pub mod carried;
 pub mod launch;
 mod replace;
 pub mod runner;
+mod watchdog;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
@@ -14,6 +15,7 @@ use impact_map_format::{Info, MapData, Outcome, Recording, shard};
 use indicatif::{ProgressBar, ProgressStyle};
 
 pub use replace::Mode;
+pub use watchdog::Watchdog;
 
 use crate::git::Entry;
 use crate::history::CoChanges;
@@ -56,21 +58,19 @@ pub fn seconds_now() -> u64 {
 pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)) -> Result<Report> {
     let sources = sources(project, &options.sources)?;
     let command = runner::command(project, &options.command)?;
-    let (state, path) = (project.state_folder()?, project.map_path(options.map.as_deref()));
+    project.state_folder()?;
+    let path = project.map_path(options.map.as_deref());
     replace::check_place(&path)?;
-    // Outside the project, since many suites empty its `tmp/`.
-    let mut folders = tempfile::Builder::new();
-    let folders = folders.prefix("impact-shards-");
-    let shards = folders.tempdir().or_else(|_| folders.tempdir_in(&state)).map_err(Error::io("write to", &state))?;
+    let watchdog = Watchdog::start(project, "impact-shards-")?;
     let before = Before { at: SystemTime::now(), files: project.repo.files(None)? };
 
     let mut process = command.to_process();
-    launch::Recorder::find()?.attach(&mut process, project, shards.path(), &sources)?;
-    let ending = launch::run(&mut process)?;
+    launch::Recorder::find()?.attach(&mut process, project, watchdog.folder(), &sources)?;
+    let ending = launch::run(&mut process, &watchdog)?;
 
     let progress = progress_bar();
-    let mut recording = read_shards(shards.path(), &progress, warn)?;
-    drop(shards);
+    let mut recording = read_shards(watchdog.folder(), &progress, warn)?;
+    drop(watchdog);
     if ending.was_interrupted {
         recording.incomplete.insert("the run was interrupted".into());
     }
@@ -157,6 +157,14 @@ pub fn read_shards(folder: &Path, progress: &ProgressBar, warn: &mut dyn FnMut(S
                 if let Err(error) = recording.add_shard(&bytes()?) {
                     recording.incomplete.insert("a shard could not be read".into());
                     warn(format!("cannot use all of {}: {error}", path.display()));
+                }
+            }
+            Some(shard::UNWRITTEN) => {
+                if recording.incomplete.insert("a shard could not be written".into()) {
+                    warn(format!(
+                        "the recorder could not write all that it saw to {}; make room there, or set TMPDIR",
+                        folder.display()
+                    ));
                 }
             }
             Some("untraced") => {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use impact_map_format::{Error as FormatError, Map, MapData, Topic};
 use rustc_hash::FxHashMap;
 
-use crate::project::write_atomically;
+use crate::storage::{lock_beside, write_atomically};
 use crate::{Error, Result, index, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,6 +35,8 @@ pub fn store(
     mode: Mode,
     warn: &mut dyn FnMut(String),
 ) -> Result<(MapData, usize)> {
+    // Recordings that update one map at once each add to the other's result. Some network disks have no locks.
+    let _lock = lock_beside(path).ok();
     let name = format!("the map {}", old_path.display());
     let unusable = |new: &MapData, error: FormatError| {
         set_aside(new, path, format!("cannot use {name}: {error}"), "record with `--force` to replace it")

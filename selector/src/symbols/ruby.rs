@@ -216,8 +216,9 @@ impl Builder<'_> {
         let (head, body) = (Target { symbol, in_body: false }, Target { symbol, in_body: true });
         self.part(head).feed(wrapper.as_bytes());
         self.part(head).feed(object.as_bytes());
+        let (name, parameters) = (syntax::field(node, "name"), syntax::field(node, "parameters"));
         for child in node.children(&mut node.walk()) {
-            if Some(child) == node.child_by_field_name("parameters") {
+            if Some(child) == parameters {
                 // Defaults run with the body, so their references are the body's.
                 let signature: Vec<u8> = self.source[child.byte_range()]
                     .iter()
@@ -226,7 +227,7 @@ impl Builder<'_> {
                     .collect();
                 self.part(head).feed(&signature);
                 self.scan(child, body);
-            } else if child.is_named() && Some(child) != node.child_by_field_name("name") {
+            } else if child.is_named() && Some(child) != name {
                 self.scan(child, body);
             }
         }
@@ -351,7 +352,7 @@ impl Builder<'_> {
 
     fn scan_from(&mut self, cursor: &mut TreeCursor<'_>, mut target: Target, mut takes_refs: bool, depth: u32) {
         let (node, source) = (cursor.node(), self.source);
-        let kind = node.kind();
+        let kind = syntax::kind(node);
         self.has_failed |= depth > DEEPEST;
         match kind {
             _ if self.has_failed => return,

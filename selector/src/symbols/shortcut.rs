@@ -92,8 +92,7 @@ fn line_if_untouched(old: &Outline, index: usize, hunks: &[Hunk], new_lines: &[&
             as usize;
     // `private def` has a visibility of its own, and a lone word may parse otherwise than what it replaces.
     let start = new_lines.get(first.checked_sub(1)?)?.trim_ascii_start();
-    let is_wrapped =
-        matches!(symbol.kind, SymbolKind::Method | SymbolKind::SingletonMethod) && !start.starts_with(b"def ");
+    let is_wrapped = symbol.kind.is_method() && !start.starts_with(b"def ");
     let starts_plainly = start.first().is_some_and(u8::is_ascii_alphabetic);
     (symbol.whole_lines
         && symbol.last_line >= symbol.first_line

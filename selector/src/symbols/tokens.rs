@@ -132,7 +132,7 @@ pub fn text<'a>(node: Node<'_>, source: &'a [u8]) -> &'a str {
 }
 
 pub fn field_text<'a>(node: Node<'_>, field: &str, source: &'a [u8]) -> &'a str {
-    node.child_by_field_name(field).map_or("", |child| text(child, source))
+    super::syntax::field(node, field).map_or("", |child| text(child, source))
 }
 
 /// Whether every byte of such a node counts, the spaces between its tokens included.

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use impact_selector::project::write_atomically;
+use impact_selector::storage::write_atomically;
 use impact_selector::text::{count, size};
 use impact_selector::{Project, Result};
 

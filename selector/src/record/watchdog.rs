@@ -1,0 +1,78 @@
+//! A scratch folder, and a shell that removes it and ends the suite if `impact` is killed.
+
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::Pid;
+use tempfile::TempDir;
+
+use crate::{Error, Project, Result};
+
+/// Each line of its input is the process to end, if any. The input stops short of `done` only after a kill.
+/// Each process is stopped before its children are listed, so that it starts no more.
+const SCRIPT: &str = r#"
+trap '' INT TERM HUP
+while read -r line; do [ "$line" = done ] && exit; suite=$line; done
+family() {
+  kill -STOP "$1" || return
+  echo "$1"
+  for child in $(cat /proc/"$1"/task/*/children || pgrep -P "$1"); do family "$child"; done
+}
+all=$([ -n "$suite" ] && family "$suite")
+kill -TERM 0 $all; kill -CONT 0 $all
+sleep 1
+kill -KILL $all
+rm -rf "$1" || rm -rf "$1"
+kill -KILL 0
+"#;
+
+pub struct Watchdog {
+    shell: Child,
+    folder: TempDir,
+}
+
+impl Watchdog {
+    /// `prefix` starts the folder's name.
+    pub fn start(project: &Project, prefix: &str) -> Result<Self> {
+        // Outside the project if it can be, since many suites empty its `tmp/`.
+        let folder = match TempDir::with_prefix(prefix) {
+            Ok(folder) => folder,
+            Err(_) => TempDir::with_prefix_in(prefix, project.state_folder()?)
+                .map_err(Error::io("write to", &std::env::temp_dir()))?,
+        };
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", SCRIPT, "impact-watchdog"]).arg(folder.path()).process_group(0);
+        let shell = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let unable = |error| Error::unable(format!("cannot watch over the tests: {error}"), "check that /bin/sh runs");
+        Ok(Self { shell: shell.map_err(unable)?, folder })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// A process group whose members are all ended too, whoever their parents are.
+    pub fn group(&self) -> Pid {
+        Pid::from_child(&self.shell)
+    }
+
+    /// Names the process that is to be ended with its descendants; none once it has been waited for.
+    pub fn follow(&self, suite: Option<&Child>) {
+        self.tell(&suite.map_or(String::new(), |suite| suite.id().to_string()));
+    }
+
+    fn tell(&self, line: &str) {
+        // If someone has killed the shell, the suite runs on without it.
+        let _ = self.shell.stdin.as_ref().map(|mut input| input.write_all(format!("{line}\n").as_bytes()));
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_dir_all(self.folder.path());
+        self.tell("done");
+        let _ = self.shell.wait();
+    }
+}
