@@ -87,9 +87,9 @@ pub fn absorb(set: &mut NodeSet, more: &NodeSet) {
     if more.len().saturating_mul(16) < set.len() { set.extend(more) } else { *set |= more }
 }
 
-/// The set of these numbers, which ascend strictly.
+/// The set of these numbers, which ascend strictly. The copy has none of the spare room that growing leaves.
 pub fn set_of_sorted(numbers: &[u32]) -> RoaringBitmap {
-    RoaringBitmap::from_sorted_iter(numbers.iter().copied()).expect("the numbers ascend")
+    RoaringBitmap::from_sorted_iter(numbers.iter().copied()).expect("the numbers ascend").clone()
 }
 
 /// A stored [`NodeSet`]. Sets of one node, the most common kind, are held in the reference itself.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
+use rayon::prelude::*;
 use roaring::RoaringBitmap;
 use rustc_hash::FxHashMap;
 
@@ -17,6 +18,9 @@ pub const MEMOIZED_METHOD: &str = "the memoized method ";
 
 /// The key under which an untraced process's loads are filed.
 pub const ANY_FILE: &str = "*";
+
+/// How many records are held while their hits are translated on all threads.
+const RECORDS_AT_ONCE: usize = 1 << 13;
 
 /// A scope other than a case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,6 +87,15 @@ struct Process {
 }
 
 impl Process {
+    /// The record with its hits, if it has any, in the recording's numbers.
+    fn translate(&self, record: Record) -> Result<(Record, RoaringBitmap)> {
+        let hits = match &record {
+            Record::CaseEnded { hits, .. } | Record::Credited(_, hits) => self.numbers.of(hits)?,
+            _ => RoaringBitmap::new(),
+        };
+        Ok((record, hits))
+    }
+
     fn origin(&self, credit: Credit) -> Origin {
         match credit {
             Credit::Process => Origin::Process,
@@ -103,8 +116,14 @@ impl Recording {
         let mut units: Vec<(u32, Unit)> = shard::units(bytes)?.collect();
         units.sort_by_key(|(number, _)| *number);
         units.into_iter().for_each(|(number, unit)| process.numbers.insert(number, self.number(unit)));
-        for record in shard::records(bytes)? {
-            self.apply(&mut process, record?)?;
+        let mut records = shard::records(bytes)?.peekable();
+        while records.peek().is_some() {
+            let batch: Vec<_> = records.by_ref().take(RECORDS_AT_ONCE).collect();
+            let translated: Vec<_> = batch.into_par_iter().map(|record| process.translate(record?)).collect();
+            for record in translated {
+                let (record, hits) = record?;
+                self.apply(&mut process, record, hits);
+            }
         }
         if !process.open_cases.is_empty() || (process.ran_cases && process.ended.is_none()) {
             self.incomplete.insert("a test process was stopped before it finished".into());
@@ -129,7 +148,7 @@ impl Recording {
         self.numbers.number(unit, &mut self.units)
     }
 
-    fn apply(&mut self, process: &mut Process, record: Record) -> Result<()> {
+    fn apply(&mut self, process: &mut Process, record: Record, hits: RoaringBitmap) {
         match record {
             Record::Start { pid, parent, at, ruby, within_test } => {
                 (process.pid, process.parent, process.started) = (pid, parent, at);
@@ -146,24 +165,20 @@ impl Recording {
                 }
             }
             Record::CaseBegan { serial, at } => drop(process.open_cases.insert(serial, at)),
-            Record::CaseEnded { serial, at, result, groups, hits } => {
+            Record::CaseEnded { serial, at, result, groups, .. } => {
                 let began = process.open_cases.remove(&serial).unwrap_or(at);
                 let groups = groups.iter().filter_map(|serial| Some(process.groups.get(serial)?.1.clone())).collect();
                 process.ran_cases = true;
                 self.spans.push(Span { pid: process.pid, time: began..=at, owner: Owner::Case(self.cases.len()) });
-                self.cases.push(RecordedCase { result, groups, hits: process.numbers.of(&hits)? });
+                self.cases.push(RecordedCase { result, groups, hits });
             }
-            Record::Credited(credit, hits) => {
-                let (origin, hits) = (process.origin(credit), process.numbers.of(&hits)?);
-                *process.scopes.entry(origin).or_default() |= hits;
-            }
+            Record::Credited(credit, _) => *process.scopes.entry(process.origin(credit)).or_default() |= hits,
             Record::Class(class) => join_class(&mut self.classes, class),
             Record::Feature { path, traced } => *self.features.entry(path).or_insert(true) &= traced,
             Record::Signal(name) => drop(self.signals.insert(name)),
             Record::Incomplete(reason) => drop(self.incomplete.insert(reason)),
             Record::End { at } => process.ended = Some(at),
         }
-        Ok(())
     }
 
     fn adopt(&mut self, process: Process) {

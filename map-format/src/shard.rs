@@ -152,6 +152,10 @@ fn was_finished(bytes: &[u8]) -> bool {
 
 /// The records of a shard. A torn last record ends it quietly; any other damage is an error.
 pub fn records(bytes: &[u8]) -> Result<impl Iterator<Item = Result<Record>> + '_> {
+    Ok(bodies(bytes)?.map(|body| codec::decode(body?)))
+}
+
+fn bodies(bytes: &[u8]) -> Result<impl Iterator<Item = Result<&[u8]>>> {
     let mut rest = match bytes.strip_prefix(MAGIC).map(<[u8]>::split_first_chunk) {
         Some(Some((version, rest))) => match u32::from_le_bytes(*version) {
             VERSION => rest,
@@ -174,12 +178,14 @@ pub fn records(bytes: &[u8]) -> Result<impl Iterator<Item = Result<Record>> + '_
             return Some(Err(Error::Damaged("a checksum does not match")));
         }
         rest = after_body;
-        Some(codec::decode(body))
+        Some(Ok(body))
     }))
 }
 
 /// The units that a shard describes before any damage, each with its number.
 pub(crate) fn units(bytes: &[u8]) -> Result<impl Iterator<Item = (u32, Unit)> + '_> {
-    let unit = |record| if let Record::Unit(number, unit) = record { Some((number, unit)) } else { None };
-    Ok(records(bytes)?.map_while(Result::ok).filter_map(unit))
+    let tag = codec::encode(&Record::Unit(0, Unit::Line { path: String::new(), line: 0 }))[0];
+    let unit =
+        |body| if let Ok(Record::Unit(number, unit)) = codec::decode(body) { Some((number, unit)) } else { None };
+    Ok(bodies(bytes)?.map_while(Result::ok).filter(move |body| body.first() == Some(&tag)).filter_map(unit))
 }

@@ -1,27 +1,35 @@
 //! [`MapData`] to bytes.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use zerocopy::{FromZeros, IntoBytes};
 
 use crate::ids::{FIRST_SCOPE, FIRST_SYMBOL, NODE_LIMIT, NodeSet, SetRef};
 use crate::layout::{CHUNK, FORMAT_VERSION, Header, KeyRecord, LinesRecord, MAGIC};
-use crate::{Error, MapData, Result, codec, runs, table};
+use crate::{Error, FileData, MapData, Result, codec, runs, table};
+
+/// Bounds the memory that sets take between being encoded and being found equal.
+const SETS_AT_ONCE: usize = 1 << 15;
 
 /// Stores equal sets once.
 #[derive(Default)]
 struct Sets(FxHashMap<Vec<u8>, usize>);
 
 impl Sets {
-    fn store(&mut self, set: &NodeSet) -> SetRef {
-        match (set.min(), set.len()) {
-            (None, _) => SetRef::EMPTY,
-            (Some(only), 1) => SetRef::single(only),
-            _ => {
-                let next = self.0.len();
-                SetRef::record(*self.0.entry(runs::encode(set)).or_insert(next))
-            }
+    fn store<'a>(&mut self, sets: impl Iterator<Item = &'a NodeSet>) -> Vec<SetRef> {
+        let (sets, mut stored): (Vec<&NodeSet>, _) = (sets.collect(), Vec::new());
+        for batch in sets.chunks(SETS_AT_ONCE) {
+            let encoded: Vec<_> = batch.par_iter().map(|set| (set.len() > 1).then(|| runs::encode(set))).collect();
+            stored.extend(batch.iter().zip(encoded).map(|(set, bytes)| match bytes {
+                None => set.min().map_or(SetRef::EMPTY, SetRef::single),
+                Some(bytes) => {
+                    let next = self.0.len();
+                    SetRef::record(*self.0.entry(bytes).or_insert(next))
+                }
+            }));
         }
+        stored
     }
 
     fn into_records(self) -> Vec<Vec<u8>> {
@@ -36,9 +44,9 @@ impl Sets {
 /// A table's records, and how many items they hold.
 type Table = (Vec<Vec<u8>>, usize);
 
-fn chunked<T: Serialize>(items: impl IntoIterator<Item = T>) -> Table {
+fn chunked<T: Serialize + Sync>(items: impl IntoIterator<Item = T>) -> Table {
     let items: Vec<T> = items.into_iter().collect();
-    (items.chunks(CHUNK).map(codec::pack).collect(), items.len())
+    (items.par_chunks(CHUNK).map(codec::pack).collect(), items.len())
 }
 
 fn single(records: Vec<Vec<u8>>) -> Table {
@@ -74,25 +82,29 @@ impl MapData {
     }
 
     /// In the order of [`crate::layout::Section`].
-    fn tables(&self) -> [Table; crate::layout::SECTIONS] {
+    fn tables<'a>(&'a self) -> [Table; crate::layout::SECTIONS] {
         let mut sets = Sets::default();
-        let (mut outlines, mut lines) = (Vec::new(), Vec::new());
-        for file in &self.files {
-            let ran: Vec<SetRef> = file.ran.iter().map(|nodes| sets.store(nodes)).collect();
-            outlines.push(codec::pack(&(&file.outline, ran)));
-            let by_line: LinesRecord = file.lines.iter().map(|(line, nodes)| (*line, sets.store(nodes))).collect();
-            lines.push(codec::pack(&by_line));
-        }
+        let sets_of = |file: &'a FileData| file.ran.iter().chain(file.lines.iter().map(|(_, nodes)| nodes));
+        let mut stored = sets.store(self.files.iter().flat_map(sets_of)).into_iter();
+        let of_file = |file: &FileData| -> (Vec<SetRef>, LinesRecord) {
+            let ran = stored.by_ref().take(file.ran.len()).collect();
+            (ran, file.lines.iter().map(|(line, _)| *line).zip(stored.by_ref()).collect())
+        };
+        let of_files: Vec<_> = self.files.iter().map(of_file).collect();
+        let pack = |(file, (ran, lines)): (&FileData, _)| (codec::pack(&(&file.outline, ran)), codec::pack(&lines));
+        let (outlines, lines) = self.files.par_iter().zip(of_files).map(pack).unzip();
+        let of_scopes = sets.store(self.scopes.iter().map(|(_, reaches)| reaches));
+        let of_keys = sets.store(self.keys.values());
         [
             single(vec![codec::pack(&self.info)]),
             chunked(self.files.iter().map(|file| &file.entry)),
             chunked(&self.cases),
-            chunked(self.scopes.iter().map(|(scope, reaches)| (scope, sets.store(reaches)))),
+            chunked(self.scopes.iter().map(|(scope, _)| scope).zip(of_scopes)),
             chunked(&self.classes),
-            chunked(self.keys.iter().map(|((topic, key), nodes)| KeyRecord {
-                topic: *topic,
-                key: key.clone(),
-                nodes: sets.store(nodes),
+            chunked(self.keys.keys().cloned().zip(of_keys).map(|((topic, key), nodes)| KeyRecord {
+                topic,
+                key,
+                nodes,
             })),
             single(outlines),
             single(lines),

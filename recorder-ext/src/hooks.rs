@@ -94,7 +94,7 @@ unsafe extern "C" fn on_event(tracepoint: VALUE, data: *mut c_void) {
     // SAFETY: the event is still being delivered.
     let receiver = || unsafe { rb_sys::rb_tracearg_self(details) };
     if event.slot.state.is_site(|| vm::is_module(receiver()))
-        && let Some(site) = event.source.site(event.line)
+        && let Some(site) = hook.site(event.line)
     {
         observe::cache_site(site, receiver());
     }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize, Ordering:
 
 use rb_sys::{ID, VALUE};
 
-use crate::memo_syntax::{self, Kind};
+use crate::memo_syntax::{self, Kind, Memo};
 use crate::units::Slot;
 use crate::vm;
 
@@ -46,6 +46,24 @@ pub struct Visit {
 }
 
 impl Site {
+    fn new(path: &str, memo: Memo) -> Self {
+        Self {
+            label: match memo.method {
+                Some(method) => format!("{}{method}", impact_map_format::MEMOIZED_METHOD),
+                None => format!("{path}:{}", memo.lines.start()),
+            },
+            lines: memo.lines,
+            slot: OnceLock::new(),
+            scope: OnceLock::new(),
+            kind: memo.kind,
+            variable: AtomicUsize::new(0),
+            last_epoch: AtomicU32::new(0),
+            epochs: AtomicU32::new(0),
+            trial_fills: AtomicU32::new(0),
+            outlives_tests: AtomicBool::new(false),
+        }
+    }
+
     /// Such a site is not visited when an instance runs it.
     pub fn matters_only_on_modules(&self) -> bool {
         self.kind == Kind::Write
@@ -87,21 +105,17 @@ fn is_from_earlier_test(object: VALUE) -> bool {
     })
 }
 
+/// In the order of their lines, at most one a line.
 pub fn scan(path: &str, text: &[u8]) -> Vec<Site> {
-    let site = |memo: memo_syntax::Memo| Site {
-        label: match memo.method {
-            Some(method) => format!("{}{method}", impact_map_format::MEMOIZED_METHOD),
-            None => format!("{path}:{}", memo.lines.start()),
-        },
-        lines: memo.lines,
-        slot: OnceLock::new(),
-        scope: OnceLock::new(),
-        kind: memo.kind,
-        variable: AtomicUsize::new(0),
-        last_epoch: AtomicU32::new(0),
-        epochs: AtomicU32::new(0),
-        trial_fills: AtomicU32::new(0),
-        outlives_tests: AtomicBool::new(false),
-    };
-    memo_syntax::find(&String::from_utf8_lossy(text)).into_iter().map(site).collect()
+    memo_syntax::find(&String::from_utf8_lossy(text), crate::project::is_test(path))
+        .into_iter()
+        .map(|memo| Site::new(path, memo))
+        .collect()
+}
+
+/// Code that is evaluated from a string has no lines of its own. If it may keep a value, all of it is one site.
+pub fn of_script(path: &str, line: u32, script: &[u8]) -> Option<Site> {
+    let may_keep = ["||=", "defined?(@"].iter().any(|sign| memchr::memmem::find(script, sign.as_bytes()).is_some());
+    let last = || line.saturating_add(memchr::memchr_iter(b'\n', script).count() as u32);
+    may_keep.then(|| Site::new(path, Memo { lines: line..=last(), kind: Kind::Keyed, method: None }))
 }

@@ -62,9 +62,15 @@ pub struct Hook {
     slots: FileSlots,
     /// Generated code has no lines in its file: all of it counts as the line that generated it.
     fixed_line: Option<u32>,
+    /// Stands for all of the generated code, if that may keep a value.
+    site: Option<&'static Site>,
 }
 
 impl Hook {
+    pub fn site(&self, line: u32) -> Option<&'static Site> {
+        self.site.or_else(|| self.source.site(line))
+    }
+
     pub fn event(&self, reported_line: i64, is_entry: bool) -> Event {
         let line = self.fixed_line.unwrap_or_else(|| self.slots.clamp(reported_line));
         Event { source: self.source, line, is_entry, slot: self.slots.at(line, is_entry) }
@@ -82,7 +88,7 @@ pub struct Event {
 
 impl Event {
     pub fn entry(source: &'static Source, line: u32) -> Self {
-        Hook { source, slots: source.slots, fixed_line: None }.event(line.into(), true)
+        Hook { source, slots: source.slots, fixed_line: None, site: None }.event(line.into(), true)
     }
 }
 
@@ -99,7 +105,7 @@ pub struct Sources {
     is_brief: bool,
     by_path: FxHashMap<String, &'static Source>,
     /// With how many evals each has traced.
-    hooks: FxHashMap<(&'static str, Option<u32>), (&'static Hook, u32)>,
+    hooks: FxHashMap<(&'static str, Option<u32>, bool), (&'static Hook, u32)>,
     kept_sources: Arena<Option<Source>>,
     kept_hooks: Arena<Option<Hook>>,
     kept_sites: Arena<Option<Site>>,
@@ -124,7 +130,7 @@ impl Sources {
 
     pub fn for_load(&mut self, source: &'static Source) -> Tracing {
         source.loads.fetch_add(1, Relaxed);
-        let hook = self.hook(source, None).0;
+        let hook = self.hook(source, None, None).0;
         // Code that runs seldom pays less for its entries than for finding out which it needs.
         if self.is_brief || is_test(&source.path) { Tracing::Everything(hook) } else { Tracing::Lines(hook) }
     }
@@ -137,7 +143,8 @@ impl Sources {
             return None;
         }
         let fixed_line = (!is_whole_file).then(|| if is_code { source.slots.clamp(first_line) } else { 1 });
-        let (hook, count) = self.hook(source, fixed_line);
+        let site = fixed_line.filter(|_| is_code).and_then(|line| sites::of_script(&source.path, line, script));
+        let (hook, count) = self.hook(source, fixed_line, site);
         *count += 1;
         (*count <= TRACED_EVALS_PER_PLACE).then_some(if is_whole_file {
             Tracing::Everything(hook)
@@ -146,9 +153,17 @@ impl Sources {
         })
     }
 
-    fn hook(&mut self, source: &'static Source, fixed_line: Option<u32>) -> &mut (&'static Hook, u32) {
-        let new = || (self.kept_hooks.keep(Hook { source, slots: source.slots, fixed_line }), 0);
-        self.hooks.entry((&source.path, fixed_line)).or_insert_with(new)
+    fn hook(
+        &mut self,
+        source: &'static Source,
+        fixed_line: Option<u32>,
+        site: Option<Site>,
+    ) -> &mut (&'static Hook, u32) {
+        self.hooks.entry((&source.path, fixed_line, site.is_some())).or_insert_with(|| {
+            let site = site.map(|site| self.kept_sites.keep(site));
+            site.inspect(|site| source.slots.at(*site.lines.start(), true).state.mark_site(false));
+            (self.kept_hooks.keep(Hook { source, slots: source.slots, fixed_line, site }), 0)
+        })
     }
 }
 

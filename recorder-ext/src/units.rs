@@ -5,8 +5,8 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
+use impact_map_format::Topic;
 use impact_map_format::shard::Unit;
-use impact_map_format::{Topic, set_of_sorted};
 use roaring::RoaringBitmap;
 use rustc_hash::FxHashMap;
 
@@ -22,7 +22,7 @@ pub struct State(AtomicU8);
 
 impl State {
     pub fn mark_site(&self, only_on_modules: bool) {
-        self.0.store(if only_on_modules { SITE_ON_MODULES } else { SITE }, Relaxed);
+        self.0.store(self.0.load(Relaxed) | if only_on_modules { SITE_ON_MODULES } else { SITE }, Relaxed);
     }
 
     /// Whether the running test is known to have hit it.
@@ -133,9 +133,8 @@ impl Units {
 
     pub fn take_fresh(&mut self) -> RoaringBitmap {
         self.fresh.sort_unstable();
-        let hits = set_of_sorted(&self.fresh);
-        self.fresh.clear();
-        hits
+        self.fresh.dedup();
+        RoaringBitmap::from_sorted_iter(self.fresh.drain(..)).expect("the numbers ascend")
     }
 
     /// Makes every hit news again, at the cost of what was hit and not of the project's size.

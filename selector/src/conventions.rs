@@ -52,7 +52,11 @@ pub fn is_yaml(path: &str) -> bool {
 }
 
 pub fn is_locale(path: &str) -> bool {
-    is_yaml(path) && in_folder(path, "config/locales/")
+    is_yaml(path) && in_locales(path)
+}
+
+pub fn in_locales(path: &str) -> bool {
+    in_folder(path, "config/locales/")
 }
 
 /// The names of the fixture sets that a file may belong to: `users.yml`, or any YAML under `users/`.
@@ -321,6 +325,9 @@ pub const ITERATORS: &[&str] = &[
 ];
 /// Calls whose block is a body of their receiver.
 pub const REOPENERS: &[&str] = &["class_eval", "module_eval", "class_exec", "module_exec", "instance_eval"];
+/// Calls that alter the class which receives them.
+pub const ALTERATIONS: &[&str] = &["include", "prepend", "extend", "class_eval", "define_method", "alias_method"];
+pub const SUBCLASS_LISTERS: &[&str] = &["descendants", "subclasses", "each_object"];
 pub const REQUIRES: &[&str] = &["require", "require_relative", "require_dependency", "autoload"];
 /// Calls that take a method as it is at that moment.
 pub const CAPTURES: &[&str] =

@@ -22,6 +22,7 @@ module ImpactRecorder
       return if @project.empty?
 
       named = ObjectSpace.each_object(Module).select { |mod| Definitions.name_of(mod) }
+      named.each { |mod| adopt_subclass(mod) }
       own, others = named.partition { |mod| @project.key?(Definitions.name_of(mod)) }
       (own + others.select { |mod| patched?(mod) }).each { |mod| describe(mod) }
     end
@@ -29,6 +30,15 @@ module ImpactRecorder
     private
 
     def class?(mod) = Definitions.class?(mod)
+
+    # `Admin = Class.new(User)` opens no body, but is the project's all the same.
+    def adopt_subclass(mod)
+      superclass = superclass_of(mod)
+      return if superclass.nil? || @project.key?(Definitions.name_of(mod))
+
+      adopt_subclass(superclass) if Definitions.name_of(superclass)
+      @project[Definitions.name_of(mod)] = false unless foreign?(superclass)
+    end
 
     def foreign?(mod) = @project.fetch(Definitions.name_of(mod), true)
 

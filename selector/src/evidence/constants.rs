@@ -68,6 +68,10 @@ impl Walk<'_> {
     pub fn users(&mut self, class: &str, trail: Trail) -> Result<()> {
         self.touched.insert(last_segment(class).to_owned());
         self.reach_key((Topic::User, class), Signal::Uses, Reach::Weak, format!("uses {class}"), trail)?;
+        if self.map.class(class)?.is_none() {
+            // No body opened it, as with `Struct.new`, so its instances were not watched.
+            self.reach_key((Topic::Constant, class), Signal::Uses, Reach::Weak, format!("uses {class}"), trail)?;
+        }
         // An instance that is made outside any test may be handed to any of them.
         self.reach_key((Topic::Kept, class), Signal::Uses, Reach::Full, format!("makes a {class}"), trail)
     }

@@ -3,7 +3,7 @@
 use impact_map_format::Topic;
 
 use super::{Reach, Resolution, Trail, Walk, noted};
-use crate::change::ChangedFile;
+use crate::change::{ChangedFile, Version};
 use crate::selection::{Edit, Gap, How, SymbolReport};
 use crate::symbols::yaml;
 use crate::weights::Signal;
@@ -31,6 +31,13 @@ impl Walk<'_> {
                 || beside_another()?))
     }
 
+    /// Any key may have changed.
+    pub fn any_translation(&mut self, path: &str, trail: Trail) -> Result<()> {
+        let everyone = self.under(Topic::Translation, "")? | self.map.lookup(Topic::LocaleFile, path)?;
+        self.reach(&everyone, Signal::File, Reach::Full, "looks up a translation".into(), trail);
+        Ok(())
+    }
+
     pub fn locale(&mut self, file: &ChangedFile, trail: Trail) -> Result<Resolution> {
         let path = file.path.as_str();
         if !self.has_signal("i18n") {
@@ -47,9 +54,11 @@ impl Walk<'_> {
             )?;
         }
         let Some(keys) = file.texts().and_then(|(old, new)| yaml::changed_keys(old, new)) else {
-            // A file that does not load fails every lookup.
-            let everyone = self.under(Topic::Translation, "")? | self.map.lookup(Topic::LocaleFile, path)?;
-            self.reach(&everyone, Signal::File, Reach::Full, "looks up a translation".into(), trail);
+            let is_broken = |it: &Version| it.text.as_deref().is_some_and(|text| yaml::flatten(text).is_none());
+            if file.new.as_ref().is_some_and(is_broken) && !file.old.as_ref().is_some_and(is_broken) {
+                return Ok(self.whole_suite(trail, "it does not parse, which fails whatever sets a locale"));
+            }
+            self.any_translation(path, trail)?;
             return Ok(noted(How::File, "its keys cannot be compared"));
         };
         let mut gaps = Vec::new();

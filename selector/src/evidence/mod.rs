@@ -18,11 +18,13 @@ mod named;
 mod routes;
 mod ruby;
 mod statements;
+mod targets;
 mod templates;
 mod test_code;
 mod unrecorded;
 mod view;
 mod walk;
+mod writes;
 
 use impact_map_format::{ANY_FILE, FileRole, Map, Topic};
 

@@ -9,6 +9,8 @@ use crate::symbols::{Tree, reference};
 use crate::weights::Signal;
 use crate::{Result, conventions, text};
 
+/// The endpoint that the recorder notes for code which goes through all routes.
+const ALL_ROUTES: &str = "*";
 /// Calls that shape routes which are drawn elsewhere, or that no request or link is tied to.
 const UNTRACEABLE: [&str; 6] = ["default_url_options", "direct", "resolve", "draw", "=", "instance_eval"];
 
@@ -48,6 +50,7 @@ impl Walk<'_> {
             self.whole_suite(trail, "which tests use which routes was not recorded");
             return Ok(true);
         }
+        self.reach_key((Topic::Endpoint, ALL_ROUTES), Signal::Reads, Reach::Weak, "lists the routes".into(), trail)?;
         let symbol = now.symbol(latest);
         let endpoint =
             symbol.arguments.first().and_then(Argument::literal).map_or(String::new(), |path| format!(" {path}"));

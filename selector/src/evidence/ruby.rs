@@ -89,6 +89,9 @@ impl<'a> Walk<'a> {
         if differences.is_empty() {
             return Ok(noted(How::Exact, ONLY_COMMENTS));
         }
+        if conventions::in_locales(path) {
+            self.any_translation(path, trail)?;
+        }
         self.rename_cases(&was, &now, &matched)?;
         if self.granularity == Granularity::File {
             self.reach(&was.ran_anything()?, Signal::File, Reach::Weak, format!("runs {path}"), trail);
@@ -218,7 +221,12 @@ impl<'a> Walk<'a> {
         self.ran_new_lines(changed, latest, trail)?;
         match symbol.kind {
             SymbolKind::File => self.everything_in(view.path, trail),
-            _ if is_method => self.changed_method(changed, trail),
+            _ if is_method => {
+                if changed.edit != Edit::Removed {
+                    self.gained_writes(latest.0, latest.1, trail)?;
+                }
+                self.changed_method(changed, trail)
+            }
             _ => {
                 self.ran_changed(changed, trail)?;
                 if changed.head {

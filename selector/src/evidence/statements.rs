@@ -4,10 +4,10 @@ use impact_map_format::{Argument, FileRole, Node, SymbolKind, Topic, symbols_of}
 
 use super::{Reach, Trail, View, Walk};
 use crate::Result;
-use crate::conventions::{self, ITERATORS, REOPENERS, REQUIRES};
+use crate::conventions::{self, REQUIRES};
 use crate::selection::Edit;
+use crate::symbols::Tree;
 use crate::symbols::names::Namespace;
-use crate::symbols::{Tree, reference};
 use crate::weights::Signal;
 
 /// How many earlier callers of a macro are asked what it writes to.
@@ -22,9 +22,13 @@ impl Walk<'_> {
                 if edit == Edit::Added && !self.map.defines(name)? =>
             {
                 self.new_constant(name, trail)?;
+                self.mutated_constants(view, index, trail)?;
                 return self.new_effects(view, index, trail);
             }
-            (SymbolKind::Class, Some(name)) => self.constant(name, trail)?,
+            (SymbolKind::Class, Some(name)) => {
+                self.constant(name, trail)?;
+                self.listed_as_subclass(view, index, trail)?;
+            }
             // Only what is in them matters.
             (SymbolKind::Branch | SymbolKind::SingletonClass, _) => return Ok(()),
             _ => {}
@@ -126,7 +130,15 @@ impl Walk<'_> {
             if view.is_test() && view.recorded.as_ref().is_none_or(|it| it.entry.cases.is_empty()) {
                 self.test_statement(view, index, Reach::Weak, trail)?;
             }
-            return self.constant(view.names.defined(index).unwrap_or(&symbol.name), trail);
+            let full = view.names.defined(index).unwrap_or(&symbol.name);
+            self.mutated_constants(view, index, trail)?;
+            if self.map.class(full)?.is_some() {
+                // It is a class, which another may have replaced.
+                let readers = self.under(Topic::Constant, &format!("{full}::"))?;
+                self.reach(&readers, Signal::Names, Reach::Weak, format!("names a constant of {full}"), trail);
+                self.users(full, trail)?;
+            }
+            return self.constant(full, trail);
         }
         // Whoever calls what it defines, by a block or an eval.
         if symbol.kind == SymbolKind::Statement {
@@ -148,74 +160,6 @@ impl Walk<'_> {
             (Some(class), _) => self.declarations(class, trail),
             (None, Some(true)) => Ok(()),
         }
-    }
-
-    /// Reaches the users of what a statement calls or assigns to. Says whether that is the project's
-    /// own, or None if it has no such target.
-    fn targets(&mut self, view: &View<'_>, index: usize, trail: Trail) -> Result<Option<bool>> {
-        let symbol = view.symbol(index);
-        let mut is_traced = None;
-        for written in symbol
-            .head
-            .refs
-            .iter()
-            .filter(|(kind, word)| *kind == reference::WRITES && reference::is_constant(word))
-            .map(|(_, word)| word)
-        {
-            let owner = view.names.nesting(view.outline, index).first().copied().unwrap_or_default();
-            let known = view.resolve(index, written)?;
-            if known.is_some() || symbol.receiver.is_none() {
-                self.constant(&known.unwrap_or_else(|| crate::symbols::names::qualify(owner, written)), trail)?;
-                is_traced = Some(true);
-            }
-        }
-        // `private_constant :NAME` and the like.
-        if let Some(owner) = view.owner(index).filter(|_| symbol.name.contains("const")) {
-            for name in reference::of_kind(symbol, reference::LOOSE_CONSTANT) {
-                self.constant(&crate::symbols::names::qualify(owner, name), trail)?;
-            }
-        }
-        let blocks = view
-            .outline
-            .ancestors(index)
-            .take_while(|outer| matches!(view.symbol(*outer).kind, SymbolKind::Block | SymbolKind::Branch));
-        let is_on_local = symbol.receiver.as_deref().is_some_and(|name| name.starts_with(char::is_lowercase));
-        let mut acting = Vec::new();
-        for at in std::iter::once(index).chain(blocks) {
-            if !ITERATORS.contains(&view.symbol(at).name.as_str()) || (is_on_local && self.own_map(view, at, trail)?) {
-                acting.push(view.symbol(at));
-            }
-        }
-        for (receiver, call) in acting.into_iter().filter_map(|it| Some((it.receiver.as_deref()?, it.name.as_str()))) {
-            if receiver.starts_with('$') {
-                return Ok(Some(false));
-            }
-            if !reference::is_constant(receiver) {
-                continue;
-            }
-            let Some(full) = view.resolve(index, receiver)? else { return Ok(Some(self.is_new_in_change(receiver))) };
-            if self.map.class(&full)?.is_none() {
-                self.constant(&full, trail)?;
-            } else if !REOPENERS.contains(&call) {
-                self.declarations(&full, trail)?;
-            }
-            return Ok(Some(true));
-        }
-        Ok(is_traced)
-    }
-
-    fn is_new_in_change(&self, constant: &str) -> bool {
-        let definitions =
-            ["class ", "module "].map(|keyword| format!("{keyword}{}", reference::last_segment(constant)));
-        let added = self
-            .change
-            .files
-            .iter()
-            .filter(|file| file.old.is_none())
-            .filter_map(|file| file.new.as_ref()?.text.as_deref());
-        added.into_iter().any(|text| {
-            definitions.iter().any(|definition| memchr::memmem::find(text, definition.as_bytes()).is_some())
-        })
     }
 
     fn untraceable(&mut self, view: &View<'_>, index: usize, trail: Trail) -> Result<()> {
@@ -261,12 +205,7 @@ impl Walk<'_> {
             _ => return Ok(()),
         };
         if symbol.kind == SymbolKind::Class {
-            for parent in &providers {
-                let listing =
-                    self.map.lookup(Topic::Name, "descendants")? | self.map.lookup(Topic::Name, "subclasses")?;
-                let listing = listing & self.map.lookup(Topic::User, parent)?;
-                self.reach(&listing, Signal::Names, Reach::Weak, format!("lists the subclasses of {parent}"), trail);
-            }
+            self.listed_as_subclass(view, index, trail)?;
         } else if providers.is_empty() {
             let receiver = symbol.receiver.as_deref().map(|it| view.resolve(index, it)).transpose()?.flatten();
             providers.extend(receiver.or(self.known_class(view, index)?));
@@ -299,6 +238,22 @@ impl Walk<'_> {
                 trail,
             );
         }
+        Ok(())
+    }
+
+    /// A class that comes, goes or gets another superclass changes what the superclass lists.
+    fn listed_as_subclass(&mut self, view: &View<'_>, index: usize, trail: Trail) -> Result<()> {
+        let symbol = view.symbol(index);
+        let (SymbolKind::Class, Some(Argument::Constant(written))) = (symbol.kind, symbol.arguments.first()) else {
+            return Ok(());
+        };
+        let Some(parent) = view.resolve(index, written)? else { return Ok(()) };
+        let mut listing = impact_map_format::NodeSet::new();
+        for name in conventions::SUBCLASS_LISTERS {
+            listing |= self.map.lookup(Topic::Name, name)?;
+        }
+        listing &= self.map.lookup(Topic::User, &parent)?;
+        self.reach(&listing, Signal::Names, Reach::Weak, format!("lists the subclasses of {parent}"), trail);
         Ok(())
     }
 

@@ -104,10 +104,12 @@ pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)
     project.state_folder()?;
     let old_path = project.existing_map_path(options.map.as_deref());
     let (data, bytes) = replace::store(data, &path, &old_path, options.mode, warn)?;
+    // Freeing a large map piece by piece takes a second, and the process is about to end.
+    let data = std::mem::ManuallyDrop::new(data);
     Ok(Report {
         path,
         cases: data.cases.len(),
-        info: data.info,
+        info: data.info.clone(),
         failed_cases,
         bytes,
         command_succeeded: ending.status.success() && !ending.was_interrupted,

@@ -37,6 +37,14 @@ module ImpactRecorder
         end
       end
 
+      # The project's code that goes through all routes depends on each. Rails does so too, for its own caches.
+      module Listing
+        def each(&)
+          Native.note(:endpoint, "*") if Native.project_path(caller_locations(1, 1).first&.path)
+          super
+        end
+      end
+
       @places = ObjectSpace::WeakMap.new
       @kept = {}
 
@@ -44,6 +52,7 @@ module ImpactRecorder
         def install
           Definitions.on("ActionDispatch::Routing::RouteSet", :add_route) { |set| set.prepend(Drawing) }
           Definitions.on("ActionDispatch::Journey::Route", :matches?) { |route| route.prepend(Use) }
+          Definitions.on("ActionDispatch::Journey::Routes", :each) { |routes| routes.prepend(Listing) }
           Definitions.on("ActionDispatch::Journey::Router", :recognize) do |router|
             router.prepend(Requests)
             Native.signal("routes")
