@@ -133,7 +133,11 @@ fn spawn(_: VALUE, arguments: &[VALUE]) {
     let mut is_traced = std::env::var_os("RUBYOPT").is_some_and(|options| has_recorder(options.as_encoded_bytes()));
     let (mut parts, mut words) = (Vec::new(), Vec::new());
     arguments.iter().for_each(|argument| vm::each_flattened(*argument, &mut |part| parts.push(part)));
+    let mut folder = String::new();
     for part in parts {
+        let option = |name| Some(String::from_utf8_lossy(&path_bytes(vm::option(part, name)?)?).into_owned());
+        words.extend(option("in"));
+        folder.extend(option("chdir").map(|chdir| chdir + "/"));
         if let Some(options) = vm::entry(part, "RUBYOPT") {
             is_traced &= vm::with_bytes(options, has_recorder) == Some(true);
         }
@@ -143,12 +147,10 @@ fn spawn(_: VALUE, arguments: &[VALUE]) {
         words.extend(text.split([' ', '"', '\'', ';', '<', '=']).map(str::to_owned).chain([text.clone()]));
     }
     noting(|recorder, fiber| {
-        for word in words.iter().filter(|word| !word.is_empty() && !project::is_ruby(word)) {
-            if let Some(path) = recorder
-                .project
-                .locate(word.as_bytes())
-                .filter(|path| recorder.in_test() && recorder.project.has_file(path))
-            {
+        let (words, in_test) =
+            (words.iter().filter(|word| !word.is_empty() && !project::is_ruby(word)), recorder.in_test());
+        for word in words.filter(|_| in_test).flat_map(|word| [word.clone(), format!("{folder}{word}")]) {
+            if let Some(path) = recorder.project.locate(word.as_bytes()).filter(|path| recorder.project.has(path)) {
                 recorder.note(Topic::Read, path.as_bytes(), fiber);
             }
         }

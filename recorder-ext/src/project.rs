@@ -69,12 +69,13 @@ impl Project {
         ))
     }
 
-    pub fn has_file(&self, path: &str) -> bool {
-        self.root.join(path).is_file()
+    /// Whether it is a file or a folder in the project.
+    pub fn has(&self, path: &str) -> bool {
+        !path.is_empty() && self.root.join(path).exists()
     }
 
     pub fn read(&self, path: &str) -> Option<Vec<u8>> {
-        self.has_file(path).then(|| std::fs::read(self.root.join(path)).ok())?
+        std::fs::read(Some(self.root.join(path)).filter(|path| path.is_file())?).ok()
     }
 
     /// The path relative to the project. Elsewhere in the repository it starts with `../`.

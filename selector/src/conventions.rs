@@ -327,6 +327,8 @@ pub const ITERATORS: &[&str] = &[
 pub const REOPENERS: &[&str] = &["class_eval", "module_eval", "class_exec", "module_exec", "instance_eval"];
 /// Calls that alter the class which receives them.
 pub const ALTERATIONS: &[&str] = &["include", "prepend", "extend", "class_eval", "define_method", "alias_method"];
+/// Calls that define a matcher or a shared group, which any spec may ask for by name.
+pub const SHARED_BY_NAME: &[&str] = &["define", "shared_examples", "shared_examples_for", "shared_context"];
 pub const SUBCLASS_LISTERS: &[&str] = &["descendants", "subclasses", "each_object"];
 pub const REQUIRES: &[&str] = &["require", "require_relative", "require_dependency", "autoload"];
 /// Calls that take a method as it is at that moment.

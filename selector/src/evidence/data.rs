@@ -28,11 +28,15 @@ impl Walk<'_> {
         // A program other than Ruby may read it, or a library that opens files in C.
         let mut naming = self.map.lookup(Topic::Name, path)?;
         if !was_read && !conventions::is_quiet(path) {
-            naming |= self.map.lookup(Topic::Name, text::file_name(path))?;
-            for folder in
-                Path::new(path).ancestors().skip(1).filter_map(Path::to_str).filter(|folder| folder.contains('/'))
-            {
-                naming |= self.map.lookup(Topic::Name, folder)?;
+            // Asking about a file tells its size too.
+            naming |=
+                self.map.lookup(Topic::Name, text::file_name(path))? | cases_of(&self.map.lookup(Topic::Probed, path)?);
+            for folder in Path::new(path).ancestors().skip(1).filter_map(Path::to_str).filter(|it| !it.is_empty()) {
+                // A command was given the folder.
+                naming |= self.map.lookup(Topic::Read, folder)?;
+                if folder.contains('/') {
+                    naming |= self.map.lookup(Topic::Name, folder)?;
+                }
             }
         }
         self.reach(&naming, Signal::Static, Reach::Weak, format!("runs code that names {path}"), trail);

@@ -145,6 +145,7 @@ impl Walk<'_> {
             self.reach(&view.ran(index)?, Signal::Indirect, Reach::Full, format!("runs {name}"), trail);
         }
         if view.is_test() {
+            self.beside_the_tests(view, index, trail)?;
             return self.test_statement(view, index, Reach::Full, trail);
         }
         if self.factory(view, index, trail)? || self.rake_task(view, index, trail)? {

@@ -1,12 +1,13 @@
 //! What a statement acts on, beside the class that it stands in.
 
-use impact_map_format::{Argument, SymbolKind};
+use impact_map_format::{Argument, Symbol, SymbolKind, Topic};
 
-use super::{Trail, View, Walk};
+use super::{Reach, Trail, View, Walk};
 use crate::Result;
-use crate::conventions::{ALTERATIONS, ITERATORS, REOPENERS};
+use crate::conventions::{ALTERATIONS, ITERATORS, REOPENERS, SHARED_BY_NAME};
 use crate::symbols::names::qualify;
-use crate::symbols::{Tree, reference};
+use crate::symbols::{Tree, cases, reference};
+use crate::weights::Signal;
 
 impl Walk<'_> {
     /// Reaches the users of what a statement calls or assigns to. Says whether that is the project's
@@ -61,6 +62,27 @@ impl Walk<'_> {
             return Ok(Some(true));
         }
         Ok(is_traced)
+    }
+
+    /// Every test file loads before any test runs, so a statement outside its groups and classes is felt by the others.
+    pub fn beside_the_tests(&mut self, view: &View<'_>, index: usize, trail: Trail) -> Result<()> {
+        let path: Vec<_> =
+            std::iter::once(index).chain(view.outline.ancestors(index)).map(|at| view.symbol(at)).collect();
+        if path.iter().any(|it| it.kind == SymbolKind::Class || cases::is_group(it)) {
+            return Ok(());
+        }
+        let shared = path.iter().filter(|it| SHARED_BY_NAME.contains(&it.name.as_str()));
+        if let Some(name) = shared.filter_map(|it| it.arguments.first()?.literal()).next() {
+            // It may replace another of that name.
+            return self.reach_key((Topic::Name, name), Signal::Names, Reach::Full, format!("names {name}"), trail);
+        }
+        let is_global = |call: &&Symbol| {
+            call.name == "configure" || [ALTERATIONS, REOPENERS].iter().any(|names| names.contains(&call.name.as_str()))
+        };
+        if self.targets(view, index, trail)? == Some(false) && path.iter().any(is_global) {
+            self.whole_suite(trail, format!("{} holds for all tests", view.display(index)));
+        }
+        Ok(())
     }
 
     /// Says whether the statement assigns to, or mutates, any constant of the project's.

@@ -11,6 +11,8 @@ module ImpactRecorder
         Watch.singleton_methods_of(IO, %i[read binread readlines foreach copy_stream], :read)
         Watch.singleton_methods_of(IO, %i[write binwrite], :write)
         Watch.singleton_methods_of(IO, %i[sysopen], :open)
+        Watch.singleton_methods_of(File, %i[link], :read)
+        Watch.instance_methods_of(IO, %i[reopen], :open)
         Watch.instance_methods_of(File, %i[initialize], :open)
         [Kernel, Kernel.singleton_class].each { |owner| Watch.instance_methods_of(owner, %i[open], :open) }
         install_questions
@@ -31,6 +33,7 @@ module ImpactRecorder
         Watch.singleton_methods_of(Dir, %i[exist?], :probe)
         Watch.singleton_methods_of(Dir, %i[glob []], :glob)
         Watch.singleton_methods_of(Dir, %i[entries children each_child foreach open empty?], :list)
+        Watch.instance_methods_of(Dir, %i[initialize], :list)
       end
     end
   end
