@@ -16,8 +16,8 @@ pub struct Project {
     repository: PathBuf,
     sources: Vec<String>,
     located: FxHashMap<Box<[u8]>, Option<Arc<str>>>,
-    /// Whether each folder lies apart from the repository: neither in it nor above it.
-    folders_apart: FxHashMap<PathBuf, bool>,
+    /// Folders with their links followed.
+    folders: FxHashMap<PathBuf, PathBuf>,
 }
 
 pub fn is_ruby(path: &str) -> bool {
@@ -63,10 +63,7 @@ impl Project {
         let repository = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&root).to_owned();
         let sources = variable("IMPACT_SOURCES").unwrap_or_default();
         let sources = sources.to_string_lossy().split(':').filter(|it| !it.is_empty()).map(str::to_owned).collect();
-        Some((
-            Self { root, repository, sources, located: FxHashMap::default(), folders_apart: FxHashMap::default() },
-            shards,
-        ))
+        Some((Self { root, repository, sources, located: FxHashMap::default(), folders: FxHashMap::default() }, shards))
     }
 
     /// Whether it is a file or a folder in the project.
@@ -80,6 +77,9 @@ impl Project {
 
     /// The path relative to the project. Elsewhere in the repository it starts with `../`.
     pub fn locate(&mut self, spelled: &[u8]) -> Option<Arc<str>> {
+        if spelled.len() > libc::PATH_MAX as usize {
+            return None;
+        }
         if !spelled.starts_with(b"/") {
             let absolute = std::env::current_dir().ok()?.join(as_path(spelled));
             return self.locate(absolute.as_os_str().as_bytes());
@@ -89,23 +89,38 @@ impl Project {
         }
         if self.located.len() >= CACHED_PATHS {
             self.located.clear();
-            self.folders_apart.clear();
+            self.folders.clear();
         }
-        let real = Some(as_path(spelled)).filter(|path| !self.lies_apart(path)).and_then(resolve);
-        let found = real.and_then(|real| self.relative(&real)).filter(|path| !is_installed(path));
-        self.located.entry(spelled.into()).or_insert(found.map(Arc::from)).clone()
+        let (real, stays) = self.real(as_path(spelled))?;
+        let real = Some(real).filter(|real| real.starts_with(&self.repository));
+        // Elsewhere a name may have been spelled in another case than the file's.
+        let real = if cfg!(target_os = "linux") { real } else { real.as_deref().and_then(resolve) };
+        let found = real.and_then(|real| self.relative(&real)).filter(|path| !is_installed(path)).map(Arc::from);
+        if stays {
+            self.located.insert(spelled.into(), found.clone());
+        }
+        found
     }
 
-    /// RubyGems asks about each required name in every gem. Resolving those paths link by link took a tenth of a boot.
-    fn lies_apart(&mut self, path: &Path) -> bool {
-        let Some(folder) = path.parent().filter(|_| path.file_name().is_some()) else { return false };
-        let is_apart = self.folders_apart.get(folder).copied().unwrap_or_else(|| {
-            let is_apart = self.lies_apart(folder)
-                || resolve(folder)
-                    .is_some_and(|real| !real.starts_with(&self.repository) && !self.repository.starts_with(real));
-            *self.folders_apart.entry(folder.to_owned()).or_insert(is_apart)
-        });
-        is_apart && !path.is_symlink()
+    /// The path with its links followed, and whether it will stay so: a test may repoint a link into the project.
+    /// Folders are cached, since RubyGems asks about each required name in every gem.
+    fn real(&mut self, path: &Path) -> Option<(PathBuf, bool)> {
+        let Some(folder) = path.parent() else { return Some((path.to_owned(), true)) };
+        let known = self.folders.get(folder).cloned();
+        let is_known = known.is_some();
+        let (mut real, mut stays) = known.map(|real| (real, true)).or_else(|| self.real(folder))?;
+        if stays && !is_known {
+            self.folders.insert(folder.to_owned(), real.clone());
+        }
+        match path.file_name() {
+            Some(name) => real.push(name),
+            None => _ = real.pop(),
+        }
+        if real.is_symlink() {
+            real = resolve(&real)?;
+            stays &= !real.starts_with(&self.repository) || self.root.starts_with(&real);
+        }
+        Some((real, stays))
     }
 
     fn relative(&self, real: &Path) -> Option<String> {

@@ -192,7 +192,9 @@ impl Recorder {
             }
             return self.sources.for_eval(source, script, first_line);
         }
-        if !self.within_test {
+        // `impact run` learns only that the boot ran something, so it is spared finding out which statement did.
+        let is_plain_boot = self.sources.is_brief() && !self.in_test() && self.nesting.is_empty();
+        if !self.within_test && !is_plain_boot {
             self.nesting.begin(fiber, Activity::Load { source, frame: None, statement: (1, 1), scope: None });
         }
         Some(self.sources.for_load(source))

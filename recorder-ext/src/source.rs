@@ -116,6 +116,10 @@ impl Sources {
         Self { is_brief: std::env::var_os("IMPACT_RUN").is_some(), ..Self::default() }
     }
 
+    pub fn is_brief(&self) -> bool {
+        self.is_brief
+    }
+
     pub fn known(&self, path: &str) -> Option<&'static Source> {
         self.by_path.get(path).copied()
     }

@@ -13,6 +13,7 @@ module ImpactRunner
       @files = {}
       @folder = Dir.pwd.b
       @paths = {}
+      @folders = {}
       (root, *@options), *rows = text.each_line.map { |line| Fields.split(line) }
       @prefix = "#{root}/".b
       rows.reduce(nil) { |file, (kind, *fields)| kind == "file" ? add_file(*fields) : add_slot(file, *fields) }
@@ -55,8 +56,7 @@ module ImpactRunner
     def relative(path)
       @paths.fetch(path) do
         absolute = File.expand_path(path.b, @folder)
-        real = File.exist?(absolute) ? File.realpath(absolute).b : absolute
-        inside = [absolute, real].filter_map { |whole| whole.delete_prefix(@prefix) if whole.start_with?(@prefix) }
+        inside = [absolute, real(absolute)].filter_map { |whole| whole.delete_prefix(@prefix) if whole.start_with?(@prefix) }
         @paths[path] = inside.find { |candidate| @files.key?(candidate) } || inside.last
       end
     end
@@ -72,6 +72,14 @@ module ImpactRunner
     end
 
     private
+
+    # A runner may name thousands of files, in few folders.
+    def real(path)
+      return File.exist?(path) ? File.realpath(path).b : path if File.symlink?(path)
+
+      folder, name = File.split(path)
+      folder == path ? path : File.join(@folders[folder] ||= real(folder), name)
+    end
 
     def add_file(path, framework, rank)
       @files[path] = TestFile.new(framework, (rank.to_i unless rank.empty?), [])

@@ -162,7 +162,8 @@ pub fn read_shards(folder: &Path, progress: &ProgressBar, warn: &mut dyn FnMut(S
                 }
             }
             Some(shard::UNWRITTEN) => {
-                if recording.incomplete.insert("a shard could not be written".into()) {
+                let is_first = recording.incomplete.insert("a shard could not be written".into());
+                if is_first {
                     warn(format!(
                         "the recorder could not write all that it saw to {}; make room there, or set TMPDIR",
                         folder.display()
