@@ -5,12 +5,15 @@ use super::layout::{Lines, has_any, leading_name, method_name, words};
 
 const CLASS_ATTRIBUTES: [&str; 5] = ["cattr_", "mattr_", "thread_cattr_", "thread_mattr_", "class_attribute"];
 const CLOSURES: [&str; 5] = ["define_method", "define_singleton_method", "lambda", "->", "proc "];
+/// Objects of gems that call their block when first asked, and keep its result.
+const DEFERRERS: [&str; 5] = ["Delay.new", "Promises.delay", "LocalVar.new", "ConnectionPool", "Concurrent::Map.new"];
 
 /// A line that computes a value only if it is not kept yet.
 pub fn lazy(lines: &Lines<'_>, index: usize) -> Option<Kind> {
     let code = lines.code(index);
     let has_default_block = code.contains("Hash.new") && has_any(code, &["] =", " do |"]);
     if has_default_block
+        || (has_any(code, &DEFERRERS) && has_any(code, &[" {", " do"]))
         || code.contains("cache.fetch")
         || (code.contains("/o") && code.contains("#{") && is_once(code))
     {

@@ -56,7 +56,7 @@ module ImpactRunner
     def relative(path)
       @paths.fetch(path) do
         absolute = File.expand_path(path.b, @folder)
-        inside = [absolute, real(absolute)].filter_map { |whole| whole.delete_prefix(@prefix) if whole.start_with?(@prefix) }
+        inside = [absolute, real(absolute)].filter_map { |it| it.delete_prefix(@prefix) if it.start_with?(@prefix) }
         @paths[path] = inside.find { |candidate| @files.key?(candidate) } || inside.last
       end
     end
