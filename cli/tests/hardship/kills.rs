@@ -78,7 +78,7 @@ fn of_map_pull() {
 #[test]
 fn a_suite_that_hangs_and_ignores_signals_does_not_outlive_a_killed_record() {
     let project = shop();
-    let hang = "ruby -e 'trap(:TERM) {}; File.write(\"../hangs\", \"\"); loop { sleep }'; true";
+    let hang = "ruby -e 'trap(:TERM) {}; trap(:HUP) {}; File.write(\"../hangs\", \"\"); loop { sleep }'; true";
     let mut running = project.start(IMPACT, &["record", "--", "sh", "-c", hang]);
     project.shell("until [ -e ../hangs ]; do sleep 0.02; done").success();
     running.kill();

@@ -11,16 +11,17 @@ use tempfile::TempDir;
 use crate::{Error, Project, Result};
 
 /// Each line of its input is the process to end, if any. The input stops short of `done` only after a kill.
-/// Each process is stopped before its children are listed, so that it starts no more.
+/// Each process is stopped before its children are listed, so that it starts no more. They are also listed before
+/// that: if one stops while `impact` is still dying, the kernel hangs up on it, and its children lose their parent.
 const SCRIPT: &str = r#"
 trap '' INT TERM HUP
 while read -r line; do [ "$line" = done ] && exit; suite=$line; done
 family() {
-  kill -STOP "$1" || return
-  echo "$1"
-  for child in $(cat /proc/"$1"/task/*/children || pgrep -P "$1"); do family "$child"; done
+  kill "$1" "$2" || return
+  echo "$2"
+  for child in $(cat /proc/"$2"/task/*/children || pgrep -P "$2"); do family "$1" "$child"; done
 }
-all=$([ -n "$suite" ] && family "$suite")
+all=$([ -n "$suite" ] && for member in $(family -0 "$suite"); do family -STOP "$member"; done)
 kill -TERM 0 $all; kill -CONT 0 $all
 sleep 1
 kill -KILL $all
