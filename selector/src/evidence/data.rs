@@ -28,9 +28,11 @@ impl Walk<'_> {
         // A program other than Ruby may read it, or a library that opens files in C.
         let mut naming = self.map.lookup(Topic::Name, path)?;
         if !was_read && !conventions::is_quiet(path) {
-            // Asking about a file tells its size too.
-            naming |=
-                self.map.lookup(Topic::Name, text::file_name(path))? | cases_of(&self.map.lookup(Topic::Probed, path)?);
+            naming |= self.map.lookup(Topic::Name, text::file_name(path))?;
+            // Asking about a file tells its size too. But a page asks about each asset only to link to it.
+            if !conventions::is_asset(path) {
+                naming |= cases_of(&self.map.lookup(Topic::Probed, path)?);
+            }
             for folder in Path::new(path).ancestors().skip(1).filter_map(Path::to_str).filter(|it| !it.is_empty()) {
                 // A command was given the folder.
                 naming |= self.map.lookup(Topic::Read, folder)?;
