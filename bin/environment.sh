@@ -40,5 +40,21 @@ newest_ruby() {
 # Prints the major and minor version of a Ruby executable, such as 3.1.
 ruby_version() { "$1" --disable-gems -e 'print RUBY_VERSION[/\d+\.\d+/]'; }
 
+# Plays scenarios on the Ruby in a bin folder. The other arguments choose them, as for `cargo test`.
+play_scenarios_on() {
+  local folder=$1 lent=$target/lent-gems gems
+  shift
+  # RSpec is all Ruby, so that Ruby borrows it and the gems beside it from the one on PATH.
+  gems=$(ruby -e 'print Gem::Specification.find_by_name("rspec-core").base_dir')
+  rm -rf "$lent" && mkdir -p "$lent"
+  ln -s "$gems/gems" "$lent/gems"
+  cp -RL "$gems/specifications" "$lent"
+  # Minitest 5 would load Rails' plugin, which needs native gems.
+  rm -f "$lent"/specifications/railties-*
+  gems=$("$folder/ruby" -e 'print Gem.path.join(":")'):$lent
+  # With --workspace, features resolve as for the other tests and nothing is built twice.
+  GEM_PATH=$gems IMPACT_TEST_RUBY=$folder cargo test --workspace --test scenarios -- "$@"
+}
+
 # Prints the name of the rbs command. Debian puts Ruby's version after it.
 rbs_command() { command -v rbs || command -v "rbs$(ruby_version ruby)"; }

@@ -66,7 +66,11 @@ impl Player<'_> {
 
     fn record(&self) -> Result<(), String> {
         self.project.commit("recorded");
-        succeeded(&self.project.impact(&["record", "--", "sh", "-c", self.suite()]))
+        let options = format!("RUBYOPT=--yjit --yjit-call-threshold=1 -r{}", self.bases.join("../strain.rb").display());
+        let strain = ["IMPACT_KEEP_JIT=1", &options];
+        let settings = if std::env::var_os("IMPACT_TEST_STRAIN").is_some() { &strain[..] } else { &[] };
+        let record = [IMPACT, "record", "--", "sh", "-c", self.suite()];
+        succeeded(&self.project.run("env", &[settings, &record].concat()))
     }
 
     fn select(&mut self, arguments: &str) -> Result<(), String> {
