@@ -40,6 +40,17 @@ newest_ruby() {
 # Prints the major and minor version of a Ruby executable, such as 3.1.
 ruby_version() { "$1" --disable-gems -e 'print RUBY_VERSION[/\d+\.\d+/]'; }
 
+# Prints conda-forge's Ruby executable of a version, after installing it if need be.
+conda_ruby() {
+  local prefix=$cache/ruby-$1
+  if [ ! -x "$prefix/bin/ruby" ]; then
+    has_command micromamba || fail "Ruby $1 is missing. Put micromamba on PATH, which installs it."
+    step "Installing Ruby $1 in $prefix"
+    micromamba create -q -y -p "$prefix" -c conda-forge "ruby=$1" >&2 || fail "Ruby $1 could not be installed."
+  fi
+  echo "$prefix/bin/ruby"
+}
+
 # Plays scenarios on the Ruby in a bin folder. The other arguments choose them, as for `cargo test`.
 play_scenarios_on() {
   local folder=$1 lent=$target/lent-gems gems
