@@ -2,20 +2,27 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use mimalloc::{MiMalloc, sys};
 
 #[global_allocator]
 static ALLOCATOR: MiMalloc = MiMalloc;
 
-/// Gives the parser, which is written in C, the same allocator. `main` calls this first.
+/// Syntax trees are short-lived. Among the outlines, which stay, they would be strewn over pages that are not in cache.
+static PARSER_HEAP: AtomicPtr<sys::mi_heap_t> = AtomicPtr::new(std::ptr::null_mut());
+
+/// Gives the parser, which is written in C, a heap of the same allocator. `main` calls this first.
 pub fn share_with_parser() {
-    // SAFETY: the functions are of one family, align as `malloc` does and never give null. No other thread or
-    // parser exists yet.
-    unsafe { tree_sitter::set_allocator(Some(tree_sitter::Allocator { malloc, calloc, realloc, free: sys::mi_free })) }
+    // SAFETY: the heap is never deleted, and any thread may use it. The functions are of one family, align as
+    // `malloc` does and never give null. No other thread or parser exists yet.
+    unsafe {
+        PARSER_HEAP.store(granted(sys::mi_heap_new()), Relaxed);
+        tree_sitter::set_allocator(Some(tree_sitter::Allocator { malloc, calloc, realloc, free: sys::mi_free }));
+    }
 }
 
-fn granted(memory: *mut c_void) -> *mut c_void {
+fn granted<T>(memory: *mut T) -> *mut T {
     if memory.is_null() {
         eprintln!("impact: out of memory while parsing; give it more, or leave generated code out with `-s`");
         std::process::exit(crate::exit::Exit::Unable as i32);
@@ -25,15 +32,15 @@ fn granted(memory: *mut c_void) -> *mut c_void {
 
 unsafe extern "C" fn malloc(size: usize) -> *mut c_void {
     // SAFETY: any size may be asked for.
-    granted(unsafe { sys::mi_malloc(size) })
+    granted(unsafe { sys::mi_heap_malloc(PARSER_HEAP.load(Relaxed), size) })
 }
 
 unsafe extern "C" fn calloc(count: usize, size: usize) -> *mut c_void {
     // SAFETY: any size may be asked for.
-    granted(unsafe { sys::mi_calloc(count, size) })
+    granted(unsafe { sys::mi_heap_calloc(PARSER_HEAP.load(Relaxed), count, size) })
 }
 
 unsafe extern "C" fn realloc(memory: *mut c_void, size: usize) -> *mut c_void {
     // SAFETY: the parser passes null, or what it was given here.
-    granted(unsafe { sys::mi_realloc(memory, size) })
+    granted(unsafe { sys::mi_heap_realloc(PARSER_HEAP.load(Relaxed), memory, size) })
 }
