@@ -3,7 +3,9 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ids::{CaseId, FileId, Node, NodeSet, ScopeId};
+use rayon::prelude::*;
+
+use crate::ids::{CaseId, FileId, Node, NodeSet, ScopeId, set_of_sorted};
 use crate::model::{Case, Class, Info, Outline, Scope};
 use crate::{FileData, MapData};
 
@@ -120,32 +122,31 @@ fn join_cases(maps: &[MapData], merged: &mut MapData) -> Vec<Vec<Option<CaseId>>
 struct Renumbering {
     cases: Vec<Option<CaseId>>,
     scopes: Vec<usize>,
-    /// The merged file's index, and the symbol's index in it.
-    symbols: Vec<Option<(usize, usize)>>,
+    /// For each of the merged files, this map's version of it, and where each of that version's symbols went.
+    files: Vec<Option<(usize, Vec<Option<usize>>)>>,
     symbol_nodes: Vec<Option<Node>>,
 }
 
 impl Renumbering {
     fn new(map: &MapData, merged: &MapData, cases: Vec<Option<CaseId>>, matcher: SymbolMatcher<'_>) -> Self {
         let position = |scope: &Scope| merged.scopes.partition_point(|(other, _)| other < scope);
-        let mut symbols = Vec::new();
-        for file in &map.files {
+        let (mut files, mut symbol_nodes) = (vec![None; merged.files.len()], Vec::new());
+        for (source, file) in map.files.iter().enumerate() {
             let count = file.outline.symbols.len();
-            let target = merged.file_index(&file.entry.path);
-            let matches = match target.map(|index| &merged.files[index].outline) {
-                Some(outline) if *outline == file.outline => (0..count).map(Some).collect(),
-                Some(outline) if !outline.symbols.is_empty() => matcher(&file.outline, outline),
-                _ => vec![None; count],
+            let Some(target) = merged.file_index(&file.entry.path) else {
+                symbol_nodes.resize(symbol_nodes.len() + count, None);
+                continue;
             };
-            symbols.extend(matches.into_iter().map(|index| target.zip(index)));
+            let FileData { entry, outline, .. } = &merged.files[target];
+            let matches = match outline {
+                _ if *outline == file.outline => (0..count).map(Some).collect(),
+                _ if outline.symbols.is_empty() => vec![None; count],
+                _ => matcher(&file.outline, outline),
+            };
+            symbol_nodes.extend(matches.iter().map(|index| index.map(|index| Node::Symbol(entry.symbol_id(index)))));
+            files[target] = Some((source, matches));
         }
-        let node = |(file, index): (usize, usize)| Node::Symbol(merged.files[file].entry.symbol_id(index));
-        Self {
-            cases,
-            scopes: map.scopes.iter().map(|(scope, _)| position(scope)).collect(),
-            symbol_nodes: symbols.iter().map(|place| place.map(node)).collect(),
-            symbols,
-        }
+        Self { cases, scopes: map.scopes.iter().map(|(scope, _)| position(scope)).collect(), files, symbol_nodes }
     }
 
     fn apply(&self, set: &NodeSet) -> NodeSet {
@@ -154,29 +155,37 @@ impl Renumbering {
             Node::Scope(id) => Some(Node::Scope(ScopeId(self.scopes[id.index()] as u32))),
             Node::Symbol(id) => self.symbol_nodes[id.index()],
         };
-        set.iter().filter_map(node).map(Node::number).collect()
+        let mut numbers = Vec::with_capacity(set.len() as usize);
+        set.iter().filter_map(node).for_each(|node| numbers.push(node.number()));
+        numbers.sort_unstable();
+        numbers.dedup();
+        set_of_sorted(&numbers)
     }
 
     fn copy_edges(&self, map: &MapData, merged: &mut MapData) {
-        for (place, ran) in self.symbols.iter().zip(map.files.iter().flat_map(|file| &file.ran)) {
-            if let Some((file, index)) = *place {
-                merged.files[file].ran[index] |= self.apply(ran);
+        merged.files.par_iter_mut().zip(&self.files).for_each(|(target, version)| {
+            if let Some((source, matches)) = version {
+                self.copy_file_edges(&map.files[*source], matches, target);
             }
-        }
-        for file in &map.files {
-            let Some(index) = merged.file_index(&file.entry.path) else { continue };
-            let target = &mut merged.files[index];
-            if target.entry.blob == file.entry.blob {
-                let mut lines: BTreeMap<u32, NodeSet> = std::mem::take(&mut target.lines).into_iter().collect();
-                file.lines.iter().for_each(|(line, nodes)| *lines.entry(*line).or_default() |= self.apply(nodes));
-                target.lines = lines.into_iter().collect();
-            }
-        }
+        });
         for ((_, reaches), index) in map.scopes.iter().zip(&self.scopes) {
             merged.scopes[*index].1 |= self.apply(reaches);
         }
         for ((topic, key), nodes) in map.keys.iter().filter(|((topic, _), _)| !topic.is_derived()) {
             merged.add(*topic, key, &self.apply(nodes));
+        }
+    }
+
+    fn copy_file_edges(&self, file: &FileData, matches: &[Option<usize>], target: &mut FileData) {
+        for (index, ran) in matches.iter().zip(&file.ran) {
+            if let Some(index) = index {
+                target.ran[*index] |= self.apply(ran);
+            }
+        }
+        if target.entry.blob == file.entry.blob {
+            let mut lines: BTreeMap<u32, NodeSet> = std::mem::take(&mut target.lines).into_iter().collect();
+            file.lines.iter().for_each(|(line, nodes)| *lines.entry(*line).or_default() |= self.apply(nodes));
+            target.lines = lines.into_iter().collect();
         }
     }
 }

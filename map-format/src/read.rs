@@ -150,15 +150,16 @@ impl Map {
     }
 
     pub fn symbols(&self, file: FileId) -> Result<&FileSymbols> {
-        let decode = || {
-            let (outline, ran): OutlineRecord = codec::unpack(self.record(Section::Outlines, file.index())?)?;
-            let count = self.file(file)?.symbols.len();
-            if outline.symbols.len() != count || ran.len() != count || !outline.is_well_formed() {
-                return Err(Error::Damaged("a file's symbols do not fit together"));
-            }
-            Ok(Box::new(FileSymbols { outline, ran }))
-        };
-        table::cached(self.symbols.get(file.index()), decode).map(Box::as_ref)
+        table::cached(self.symbols.get(file.index()), || self.decode_symbols(file).map(Box::new)).map(Box::as_ref)
+    }
+
+    pub(crate) fn decode_symbols(&self, file: FileId) -> Result<FileSymbols> {
+        let (outline, ran): OutlineRecord = codec::unpack(self.record(Section::Outlines, file.index())?)?;
+        let count = self.file(file)?.symbols.len();
+        if outline.symbols.len() != count || ran.len() != count || !outline.is_well_formed() {
+            return Err(Error::Damaged("a file's symbols do not fit together"));
+        }
+        Ok(FileSymbols { outline, ran })
     }
 
     /// The file that holds a symbol, and the symbol's index in its outline.

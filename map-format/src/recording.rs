@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::merge::join_class;
 use crate::numbering::{Numbering, Translation};
 use crate::shard::{self, CaseResult, Credit, Record, Unit};
-use crate::{Class, Result, Topic};
+use crate::{Class, Result, Topic, codec};
 
 /// Starts the label of a cache that a gem keeps for a method, whose name follows. Those who find the
 /// value kept run none of the project's code, so they are known only by naming the method.
@@ -19,7 +19,7 @@ pub const MEMOIZED_METHOD: &str = "the memoized method ";
 /// The key under which an untraced process's loads are filed.
 pub const ANY_FILE: &str = "*";
 
-/// How many records are held while their hits are translated on all threads.
+/// How many records are held while they are decoded and translated on all threads.
 const RECORDS_AT_ONCE: usize = 1 << 13;
 
 /// A scope other than a case.
@@ -116,10 +116,11 @@ impl Recording {
         let mut units: Vec<(u32, Unit)> = shard::units(bytes)?.collect();
         units.sort_by_key(|(number, _)| *number);
         units.into_iter().for_each(|(number, unit)| process.numbers.insert(number, self.number(unit)));
-        let mut records = shard::records(bytes)?.peekable();
-        while records.peek().is_some() {
-            let batch: Vec<_> = records.by_ref().take(RECORDS_AT_ONCE).collect();
-            let translated: Vec<_> = batch.into_par_iter().map(|record| process.translate(record?)).collect();
+        let mut bodies = shard::bodies(bytes)?.peekable();
+        while bodies.peek().is_some() {
+            let batch: Vec<_> = bodies.by_ref().take(RECORDS_AT_ONCE).collect();
+            let translated: Vec<_> =
+                batch.into_par_iter().map(|body| process.translate(codec::decode(body?)?)).collect();
             for record in translated {
                 let (record, hits) = record?;
                 self.apply(&mut process, record, hits);

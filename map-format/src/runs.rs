@@ -16,15 +16,26 @@ const LONG_RUN: usize = 32;
 
 /// Equal sets have equal bytes.
 pub(crate) fn encode(set: &NodeSet) -> Vec<u8> {
-    let (mut bytes, mut end, mut nodes) = (Vec::new(), 0, set.iter());
-    while let Some(run) = nodes.next_range() {
-        let (first, last) = (u64::from(*run.start()), u64::from(*run.end()));
-        push_number(&mut bytes, (first - end) << 1 | u64::from(last > first));
-        if last > first {
-            push_number(&mut bytes, last - first - 1);
+    let (mut bytes, mut written_to) = (Vec::new(), 0);
+    let mut write = |run: Range<u64>| {
+        let length = run.end - run.start;
+        if length > 0 {
+            push_number(&mut bytes, (run.start - written_to) << 1 | u64::from(length > 1));
+            written_to = run.end;
         }
-        end = last + 1;
-    }
+        if length > 1 {
+            push_number(&mut bytes, length - 2);
+        }
+    };
+    // Most runs are short, and roaring's `next_range` searches for the end of each.
+    let last = set.iter().map(u64::from).fold(0..0, |run, node| {
+        if node == run.end {
+            return run.start..node + 1;
+        }
+        write(run);
+        node..node + 1
+    });
+    write(last);
     bytes
 }
 

@@ -155,7 +155,8 @@ pub fn records(bytes: &[u8]) -> Result<impl Iterator<Item = Result<Record>> + '_
     Ok(bodies(bytes)?.map(|body| codec::decode(body?)))
 }
 
-fn bodies(bytes: &[u8]) -> Result<impl Iterator<Item = Result<&[u8]>>> {
+/// The bytes of each record, checked but not decoded.
+pub(crate) fn bodies(bytes: &[u8]) -> Result<impl Iterator<Item = Result<&[u8]>>> {
     let mut rest = match bytes.strip_prefix(MAGIC).map(<[u8]>::split_first_chunk) {
         Some(Some((version, rest))) => match u32::from_le_bytes(*version) {
             VERSION => rest,

@@ -2,8 +2,10 @@
 
 use std::path::{Component, Path};
 
-use crate::ids::ScopeId;
-use crate::layout::Header;
+use rayon::prelude::*;
+
+use crate::ids::{FileId, ScopeId};
+use crate::layout::{Header, KeyRecord};
 use crate::{Error, FileData, Map, MapData, Result};
 
 /// A path that stays inside the project.
@@ -24,40 +26,37 @@ impl Map {
         if crc32fast::hash(&self.bytes()[size_of::<Header>()..]) != self.header.content.get() {
             return Err(Error::Damaged("a checksum does not match"));
         }
+        let files = (0..self.file_count() as u32).into_par_iter().map(|id| self.file_data(FileId(id)));
         let mut data = MapData {
             info: self.info().clone(),
+            files: files.collect::<Result<_>>()?,
             cases: self.cases().map(|case| case.cloned()).collect::<Result<_>>()?,
             classes: self.classes().map(|class| class.cloned()).collect::<Result<_>>()?,
             ..MapData::default()
         };
-        for file in self.files() {
-            let (id, entry) = file?;
-            let symbols = self.symbols(id)?;
-            data.files.push(FileData {
-                entry: entry.clone(),
-                outline: symbols.outline.clone(),
-                ran: symbols.ran.iter().map(|nodes| self.set(*nodes)).collect::<Result<_>>()?,
-                lines: self
-                    .lines(id)?
-                    .into_iter()
-                    .map(|(line, nodes)| Ok((line, self.set(nodes)?)))
-                    .collect::<Result<_>>()?,
-            });
-        }
         for id in 0..self.scopes.len() as u32 {
             let (scope, reaches) = self.scope(ScopeId(id))?;
             data.scopes.push((scope.clone(), reaches));
         }
-        for record in self.keys.starting_at(self.bytes(), 0) {
-            let record = record?;
-            let key = (record.topic, record.key.clone());
-            if data.keys.last_key_value().is_some_and(|(last, _)| *last >= key) {
-                return Err(Error::Damaged("its keys are out of order"));
-            }
-            data.keys.insert(key, self.set(record.nodes)?);
+        let keys: Vec<&KeyRecord> = self.keys.starting_at(self.bytes(), 0).collect::<Result<_>>()?;
+        if !keys.is_sorted_by(|a, b| (a.topic, &a.key) < (b.topic, &b.key)) {
+            return Err(Error::Damaged("its keys are out of order"));
         }
+        let keys = keys.par_iter().map(|record| Ok(((record.topic, record.key.clone()), self.set(record.nodes)?)));
+        data.keys = keys.collect::<Result<Vec<_>>>()?.into_iter().collect();
         data.check_consistency(self.symbol_count())?;
         Ok(data)
+    }
+
+    fn file_data(&self, id: FileId) -> Result<FileData> {
+        let (entry, symbols) = (self.file(id)?.clone(), self.decode_symbols(id)?);
+        let lines = self.lines(id)?.into_iter().map(|(line, nodes)| Ok((line, self.set(nodes)?)));
+        Ok(FileData {
+            entry,
+            outline: symbols.outline,
+            ran: symbols.ran.iter().map(|nodes| self.set(*nodes)).collect::<Result<_>>()?,
+            lines: lines.collect::<Result<_>>()?,
+        })
     }
 }
 

@@ -27,22 +27,31 @@ pub fn merge(
     find_project: &dyn Fn() -> Result<Project>,
     warn: Warn<'_>,
 ) -> Result<MapData> {
+    let paths = expand(paths)?;
+    // With nothing to join it to, it need not be indexed a second time.
+    if let [only] = &paths[..]
+        && only.is_dir()
+    {
+        let data = from_shards(&find_project()?, only, warn)?;
+        return check_count(data.info.parts, expected).map(|()| data);
+    }
     let mut inputs: Vec<Input> = Vec::new();
-    for path in expand(paths)? {
-        let data = if path.is_dir() { from_shards(&find_project()?, &path, warn)? } else { from_map(&path)? };
-        let digest = digest(&data.to_bytes()?);
+    for path in paths {
+        let (mut data, digest) = if path.is_dir() {
+            let data = from_shards(&find_project()?, &path, warn)?;
+            let digest = digest(&data.to_bytes()?);
+            (data, digest)
+        } else {
+            from_map(&path)?
+        };
+        // They are made anew, and would only take up memory until then.
+        data.keys.retain(|(topic, _), _| !topic.is_derived());
         match inputs.iter().find(|input| input.digest == digest) {
             Some(same) => warn(format!("{} is the same as {}, and counts once", path.display(), same.path.display())),
             None => inputs.push(Input { path, data, digest }),
         }
     }
-    let found = inputs.iter().fold(0u32, |sum, input| sum.saturating_add(input.data.info.parts));
-    if let Some(expected) = expected.filter(|expected| found < *expected) {
-        return Err(Error::unable(
-            format!("expected {}, but found {found}", text::count(expected as usize, "recording")),
-            "a node's map is missing: see that every node finished and gave its map a name of its own",
-        ));
-    }
+    check_count(inputs.iter().fold(0, |sum: u32, input| sum.saturating_add(input.data.info.parts)), expected)?;
     // The last map gives the files, so it is one of a clean checkout where there is any.
     inputs.sort_by_key(|input| (input.data.info.tree.is_some(), input.digest));
     for (position, input) in inputs.iter().enumerate() {
@@ -50,7 +59,15 @@ pub fn merge(
     }
     let mut maps: Vec<MapData> = inputs.into_iter().map(|input| input.data).collect();
     unmark_files_without_tests(&mut maps);
-    index::merge(&maps)
+    index::merge(maps)
+}
+
+fn check_count(found: u32, expected: Option<u32>) -> Result<()> {
+    let Some(expected) = expected.filter(|expected| found < *expected) else { return Ok(()) };
+    Err(Error::unable(
+        format!("expected {}, but found {found}", text::count(expected as usize, "recording")),
+        "a node's map is missing: see that every node finished and gave its map a name of its own",
+    ))
 }
 
 /// A node takes a file that it did not load for a test by its name. The node that loaded it knows better.
@@ -98,14 +115,17 @@ fn search(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-fn from_map(path: &Path) -> Result<MapData> {
+/// The map, and the digest of its bytes.
+fn from_map(path: &Path) -> Result<(MapData, u64)> {
     if !path.exists() {
         return Err(Error::unable(
             format!("there is no map at {}", path.display()),
             "see that every node finished, and that its map was downloaded",
         ));
     }
-    project::open_map(path)?.to_data().map_err(|error| Error::map(format_args!("the map {}", path.display()), error))
+    let map = project::open_map(path)?;
+    let data = map.to_data().map_err(|error| Error::map(format_args!("the map {}", path.display()), error))?;
+    Ok((data, digest(map.bytes())))
 }
 
 fn from_shards(project: &Project, folder: &Path, warn: Warn<'_>) -> Result<MapData> {

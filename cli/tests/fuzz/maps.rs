@@ -111,7 +111,7 @@ fn use_all_of(selector: &Selector, bench: &Bench, random: &mut Random) -> Result
     let data = selector.map.to_data()?;
     output::map::export(&data);
     let sound = Map::from_bytes(bench.bytes.clone())?.to_data()?;
-    index::merge(&[data, sound])?.to_bytes()?;
+    index::merge([data, sound])?.to_bytes()?;
     Ok(())
 }
 

@@ -91,7 +91,10 @@ pub fn derive(data: &mut MapData) -> Result<()> {
     add_lookups(data, &known, &mut keys)?;
     add_users(data, &known, &mut keys)?;
     state::link(data, &names, &known, &mut keys)?;
-    data.keys.extend(keys.into_iter().filter(|(_, nodes)| !nodes.is_empty()));
+    // A tree is built far faster from sorted keys than by inserting each.
+    let mut keys: Vec<_> = keys.into_iter().filter(|(_, nodes)| !nodes.is_empty()).collect();
+    keys.par_sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+    data.keys.append(&mut keys.into_iter().collect());
     data.classes = classes;
     Ok(())
 }

@@ -50,8 +50,10 @@ pub fn build(
 }
 
 /// Joins maps and indexes the result. See [`impact_map_format::merge`] for what is kept.
-pub fn merge(maps: &[MapData]) -> Result<MapData> {
-    let mut data = impact_map_format::merge(maps, &symbols::diff::matches);
+/// Maps that are given by value are freed before the indexing.
+pub fn merge(maps: impl AsRef<[MapData]>) -> Result<MapData> {
+    let mut data = impact_map_format::merge(maps.as_ref(), &symbols::diff::matches);
+    drop(maps);
     derive::derive(&mut data)?;
     Ok(data)
 }

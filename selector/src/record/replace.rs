@@ -99,7 +99,7 @@ fn updated(mut old: MapData, mut new: MapData, lacking: usize) -> Result<MapData
         .iter()
         .map(|case| ((new.files[case.file.index()].entry.path.clone(), case.line, case.name.clone()), case.clone()))
         .collect();
-    let mut data = index::merge(&[old, new])?;
+    let mut data = index::merge([old, new])?;
     for case in &mut data.cases {
         if let Some(newer) =
             latest.get(&(data.files[case.file.index()].entry.path.clone(), case.line, case.name.clone()))
