@@ -112,6 +112,6 @@ impl Checkout {
             return Ok(None);
         }
         let index = outline.at_line(case.line)[0];
-        Ok(lines[index].map(|first| first + case.line.saturating_sub(outline.symbols[index].first_line)))
+        Ok(lines[index].map(|first| first.saturating_add(case.line.saturating_sub(outline.symbols[index].first_line))))
     }
 }

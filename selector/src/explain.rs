@@ -175,7 +175,7 @@ impl Selector {
         let counterpart = symbols::diff::matches(then, &now).iter().position(|new| *new == Some(index));
         Ok(counterpart.map(|old| {
             let was = &then.symbols[old];
-            let moved = was.first_line + (line - now.symbols[index].first_line);
+            let moved = was.first_line.saturating_add(line - now.symbols[index].first_line);
             if then.at_line(moved).contains(&old) { moved } else { was.first_line }
         }))
     }

@@ -1,5 +1,6 @@
 //! Seeded properties of Ruby outlines.
 
+use impact_map_format::{Outline, Symbol};
 use impact_selector::symbols::{diff, outline_after_edit, ruby};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -243,6 +244,21 @@ proptest! {
     fn comments_and_layout_make_no_difference(source in select(&[MODEL, SPEC][..]), edits in vec((any::<Index>(), 0..7u8), 1..6)) {
         let new = relaid(source, &edits);
         prop_assert!(!ruby::outline(new.as_bytes()).doubtful && differences(source, &new).is_empty(), "{}", new);
+    }
+}
+
+#[test]
+fn recorded_lines_that_the_text_does_not_have_lose_no_symbol() {
+    let names = |outline: Outline| outline.symbols.into_iter().map(|symbol| symbol.name).collect::<Vec<_>>();
+    let (sound, new) = (ruby::outline(MODEL.as_bytes()), format!("\n\n\n{MODEL}"));
+    for index in 1..sound.symbols.len() {
+        let Symbol { first_line, last_line, .. } = sound.symbols[index];
+        for lines in [(0, last_line), (first_line, 0), (first_line, u32::MAX), (u32::MAX, u32::MAX), (0, u32::MAX)] {
+            let mut old = sound.clone();
+            (old.symbols[index].first_line, old.symbols[index].last_line) = lines;
+            let quick = outline_after_edit(&old, MODEL.as_bytes(), new.as_bytes());
+            assert_eq!(names(quick), names(sound.clone()), "symbol {index} on lines {lines:?}");
+        }
     }
 }
 

@@ -57,6 +57,7 @@ pub fn line_follower<'o>(from: &'o Outline, to: &'o Outline) -> impl Fn(u32) -> 
         let index = (line > 0 && !matched.is_empty()).then(|| from.at_line(line)[0]).filter(|index| *index > 0)?;
         let (old, new) = (&from.symbols[index], &to.symbols[matched[index]?]);
         let is_unchanged = (old.head.hash, old.body.hash) == (new.head.hash, new.body.hash);
-        (line == old.first_line || is_unchanged).then(|| new.first_line + line.saturating_sub(old.first_line))
+        (line == old.first_line || is_unchanged)
+            .then(|| new.first_line.saturating_add(line.saturating_sub(old.first_line)))
     }
 }

@@ -42,13 +42,16 @@ impl Reuse<'_> {
         if !is_alike || (heeds_visibility && !is_own_method && first.visibility != visibility) {
             return None;
         }
-        let moved = |symbol: &Symbol| Symbol {
-            parent: (symbol.parent as usize).checked_sub(index).map_or(place.0, |offset| place.1 + offset) as u32,
-            first_line: symbol.first_line - first.first_line + line,
-            last_line: symbol.last_line - first.first_line + line,
-            ..symbol.clone()
+        let shifted = |old_line: u32| old_line.checked_sub(first.first_line)?.checked_add(line);
+        let moved = |symbol: &Symbol| {
+            Some(Symbol {
+                parent: (symbol.parent as usize).checked_sub(index).map_or(place.0, |offset| place.1 + offset) as u32,
+                first_line: shifted(symbol.first_line)?,
+                last_line: shifted(symbol.last_line)?,
+                ..symbol.clone()
+            })
         };
-        Some(old.symbols[old.subtree(index)].iter().map(moved).collect())
+        old.symbols[old.subtree(index)].iter().map(moved).collect()
     }
 }
 
@@ -71,7 +74,8 @@ fn shorten<'a>(old: &'a Outline, old_text: &[u8], new_text: &[u8]) -> Option<(Ve
             index += 1;
             continue;
         };
-        let length = (symbol.last_line - symbol.first_line + 1) as usize;
+        // The outline may come from a map, so its lines count only if the text has them.
+        let length = new_lines.get(first - 1..first + (symbol.last_line - symbol.first_line) as usize)?.len();
         text.extend(new_lines.get(copied..first - 1)?.concat());
         text.extend(PLACEHOLDER.bytes().chain(std::iter::repeat_n(b'\n', length)));
         reuse.waiting.push_back((first as u32, index));
@@ -87,9 +91,8 @@ fn line_if_untouched(old: &Outline, index: usize, hunks: &[Hunk], new_lines: &[&
     let later = hunks.partition_point(|hunk| hunk.old.end <= symbol.first_line);
     let is_touched = hunks.get(later).is_some_and(|hunk| hunk.old.start <= symbol.last_line);
     let is_in_branch = old.symbols[symbol.parent as usize].kind == SymbolKind::Branch;
-    let first =
-        later.checked_sub(1).map_or(symbol.first_line, |at| symbol.first_line - hunks[at].old.end + hunks[at].new.end)
-            as usize;
+    let (old_start, new_start) = later.checked_sub(1).map_or((0, 0), |at| (hunks[at].old.end, hunks[at].new.end));
+    let first = (symbol.first_line - old_start) as usize + new_start as usize;
     // `private def` has a visibility of its own, and a lone word may parse otherwise than what it replaces.
     let start = new_lines.get(first.checked_sub(1)?)?.trim_ascii_start();
     let is_wrapped = symbol.kind.is_method() && !start.starts_with(b"def ");
