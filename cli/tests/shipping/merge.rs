@@ -89,8 +89,21 @@ fn shards_recorded_through_variables_merge_in_another_checkout() {
     project.shell(&format!("shards=$PWD/../shards; {UNDER_VARIABLES}")).success();
     project.shell("git clone -q . ../host").success();
     project.cd("../host");
+    project.map(&["merge", "../shards", "--expect", "2"]).refuses(3, "expected 2 recordings, but found 1");
     project.map(&["merge", "../shards", "--expect", "1"]).success().says("7 tests in 4 files");
     assert!(project.selected(&["--since-map"]).is_empty());
+    project.edit_total();
+    assert_eq!(project.selected(&[]), TOTAL_CASES);
+}
+
+#[test]
+fn shards_join_with_maps_and_count_once_beside_their_own() {
+    let project = Project::shop();
+    project.record_part("../part.bin", &SECOND);
+    project.shell(&format!("shards=$PWD/../shards; {UNDER_VARIABLES}")).success();
+    project.map(&["merge", "../shards", "-o", "../whole.bin"]).success();
+    project.map(&["merge", "../shards", "../whole.bin", "--expect", "2"]).refuses(3, "counts once");
+    project.map(&["merge", "../shards", "../part.bin", "--expect", "2"]).success().says("7 tests in 4 files");
     project.edit_total();
     assert_eq!(project.selected(&[]), TOTAL_CASES);
 }
