@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use impact_map_format::Map;
 use impact_selector::change::{Change, ChangedFile};
 use impact_selector::evidence::{self, Drift, Findings, Pick};
-use impact_selector::git::{ObjectId, Repo};
+use impact_selector::git::{Extent, ObjectId, Repo};
 use impact_selector::history::CoChanges;
 use impact_selector::weights::Signal;
 use impact_selector::{Request, Result, Selector, conventions};
@@ -124,10 +124,13 @@ impl Trial {
 
     fn is_older_than_map(&self, selector: &Selector) -> bool {
         let repo = &selector.project.repo;
-        let recorded = || repo.commit(selector.map.info().commit.as_deref()?).ok();
-        let is_ancestor =
-            |head| recorded().and_then(|recorded| repo.merge_base(head, &recorded)).as_ref() == Some(head);
-        self.change.head.as_ref().is_some_and(is_ancestor)
+        let recorded = selector.map.info().commit.as_deref().and_then(|commit| repo.commit(commit).ok());
+        let (Some(head), Some(recorded)) = (&self.change.head, recorded) else { return false };
+        // A rebase, a squash or a graft leaves the recorded files under another commit.
+        let has_recorded_files =
+            |commit: &ObjectId| repo.between(Some(&recorded), commit, Extent::Project).is_ok_and(|it| it.is_empty());
+        let twin = repo.head().ok().flatten().filter(has_recorded_files);
+        twin.iter().chain([&recorded]).any(|commit| repo.merge_base(head, commit).as_ref() == Some(head))
     }
 
     /// What the selector finds, with what the path alone says of each withheld file.

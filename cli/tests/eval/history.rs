@@ -185,6 +185,12 @@ fn a_later_map_stands_in_for_a_fresh_one_unless_drift_is_asked_for() {
     let share =
         |more: &[&str]| project.eval(&[&["--co-changed", "1"], more].concat())["summary"]["selected_share"].clone();
     assert_eq!([share(&[]), share(&["--drift"])], [0.75, 1.0]);
+
+    // The history is put under a recorded commit that had none.
+    project.shell("git tag history && git checkout -q --orphan lone && git commit -qm Lone").success();
+    project.impact(&["record"]).success();
+    project.shell("git reset -q --soft history").success();
+    assert_eq!([share(&[]), share(&["--drift"])], [0.75, 1.0]);
 }
 
 fn shop_with_an_untraceable_commit() -> Project {
