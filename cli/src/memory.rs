@@ -4,6 +4,7 @@
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
+use impact_syntax::ruby::{Allocator, set_allocator};
 use mimalloc::{MiMalloc, sys};
 
 #[global_allocator]
@@ -18,7 +19,7 @@ pub fn share_with_parser() {
     // `malloc` does and never give null. No other thread or parser exists yet.
     unsafe {
         PARSER_HEAP.store(granted(sys::mi_heap_new()), Relaxed);
-        tree_sitter::set_allocator(Some(tree_sitter::Allocator { malloc, calloc, realloc, free: sys::mi_free }));
+        set_allocator(Some(Allocator { malloc, calloc, realloc, free: sys::mi_free }));
     }
 }
 

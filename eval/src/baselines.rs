@@ -28,7 +28,7 @@ impl<'a> Baselines<'a> {
                 continue;
             }
             for symbol in &selector.map.symbols(id)?.outline.symbols {
-                for name in reference::of_kind(symbol, reference::CONSTANT).flat_map(|written| written.split("::")) {
+                for name in symbol.words(reference::CONSTANT).flat_map(|written| written.split("::")) {
                     mentioning.entry(name).or_default().insert(entry.path.as_str());
                 }
             }

@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
-use crate::ids::{Node, NodeSet};
-use crate::model::{Case, Class, FileEntry, Info, Outline, Scope};
-use crate::topic::Topic;
+use impact_model::Topic;
+use impact_model::{Case, Class, FileEntry, Info, Outline, Scope};
+use impact_model::{Node, NodeSet};
 
 /// A whole map in memory: what is written, merged and exported.
 #[derive(Clone, Debug, Default, PartialEq)]

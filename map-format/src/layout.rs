@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use zerocopy::little_endian::{U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
-use crate::ids::SetRef;
-use crate::model::Outline;
-use crate::topic::Topic;
+use crate::set_ref::SetRef;
+use impact_model::Outline;
+use impact_model::Topic;
 
 pub const FORMAT_VERSION: u32 = 1;
 pub(crate) const MAGIC: [u8; 8] = *b"IMPACTMP";

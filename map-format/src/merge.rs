@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use crate::ids::{CaseId, FileId, Node, NodeSet, ScopeId, set_of_sorted};
-use crate::model::{Case, Class, Info, Outline, Scope};
 use crate::{FileData, MapData};
+use impact_model::{Case, Class, Info, Outline, Scope};
+use impact_model::{CaseId, FileId, Node, NodeSet, ScopeId, set_of_sorted};
 
 /// For each symbol of an older outline, the symbol of a newer one that carries on its history.
 pub type SymbolMatcher<'a> = &'a dyn Fn(&Outline, &Outline) -> Vec<Option<usize>>;

@@ -6,11 +6,12 @@ use std::sync::OnceLock;
 
 use zerocopy::FromBytes;
 
-use crate::ids::{CaseId, FileId, Node, NodeSet, ScopeId, SetRef, StoredSet, SymbolId};
 use crate::layout::{Extent, FORMAT_VERSION, Header, KeyRecord, LinesRecord, MAGIC, OutlineRecord, Section};
-use crate::model::{Case, Class, FileEntry, Info, Outline, Scope};
+use crate::set_ref::{SetRef, StoredSet};
 use crate::table::{self, Items};
 use crate::{Error, Result, Topic, codec, runs};
+use impact_model::{Case, Class, FileEntry, Info, Outline, Scope};
+use impact_model::{CaseId, FileId, Node, NodeSet, ScopeId, SymbolId};
 
 pub struct Map {
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,

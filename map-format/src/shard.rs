@@ -5,8 +5,8 @@ use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::{self, RECORD_LIMIT};
-use crate::model::{Class, Framework, Outcome};
 use crate::{Error, Result, Topic};
+use impact_model::{Class, Framework, Outcome};
 
 pub const EXTENSION: &str = "shard";
 /// The extension of an empty file, which says that the shard of the same name lacks records.

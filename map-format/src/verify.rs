@@ -4,9 +4,9 @@ use std::path::{Component, Path};
 
 use rayon::prelude::*;
 
-use crate::ids::{FileId, ScopeId};
 use crate::layout::{Header, KeyRecord};
 use crate::{Error, FileData, Map, MapData, Result};
+use impact_model::{FileId, ScopeId};
 
 /// A path that stays inside the project.
 fn is_tame(path: &str) -> bool {

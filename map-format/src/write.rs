@@ -5,9 +5,10 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use zerocopy::{FromZeros, IntoBytes};
 
-use crate::ids::{FIRST_SCOPE, FIRST_SYMBOL, NODE_LIMIT, NodeSet, SetRef};
 use crate::layout::{CHUNK, FORMAT_VERSION, Header, KeyRecord, LinesRecord, MAGIC};
+use crate::set_ref::SetRef;
 use crate::{Error, FileData, MapData, Result, codec, runs, table};
+use impact_model::{FIRST_SCOPE, FIRST_SYMBOL, NODE_LIMIT, NodeSet};
 
 /// Bounds the memory that sets take between being encoded and being found equal.
 const SETS_AT_ONCE: usize = 1 << 15;

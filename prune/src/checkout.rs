@@ -2,7 +2,7 @@
 
 use impact_map_format::{CaseId, FileEntry, FileId, Map, NodeSet, Outline, Topic, cases_of};
 use impact_selector::change::LARGEST_TEXT;
-use impact_selector::symbols::{self, Tree, cases};
+use impact_selector::symbols::{self, cases};
 use impact_selector::{Project, Result, text};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;

@@ -1,6 +1,6 @@
 //! Finds redundant tests.
 //!
-//! `suite` reads the map and the checkout into plain sets, with `checkout`, `units` and `ruby`. `search`
+//! `suite` reads the map and the checkout into plain sets, with `checkout` and `units`. `search`
 //! finds the candidates in those sets, and knows nothing else. `confirm` runs tests for the branch arms
 //! that the map lacks. `report`, `text` and `patch` present the result. Nothing here writes to a source file.
 
@@ -8,7 +8,6 @@ mod checkout;
 mod confirm;
 pub mod patch;
 mod report;
-mod ruby;
 mod search;
 mod suite;
 pub mod text;

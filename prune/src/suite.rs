@@ -5,16 +5,15 @@ use std::ops::RangeInclusive;
 use impact_map_format::{Case, CaseId, FileEntry, FileId, FileRole, Framework, Map, NodeSet, Outcome, Topic, cases_of};
 use impact_selector::local::store::{self, Parts};
 use impact_selector::local::{Notes, Trouble};
-use impact_selector::symbols::Tree;
 use impact_selector::{Error, Project, Result, Selector, text};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::checkout::{self, Checkout};
-use crate::ruby::definitions::{self, Definition, GENERATED};
 use crate::search::Test;
 use crate::units::{self, Sources};
 use crate::{Options, hash};
+use impact_syntax::ruby::definitions::{self, Definition, GENERATED};
 
 const NOT_FOUND: &str = "no plain definition of it is in its file: it is shared, generated, or not understood";
 const OVERLAPPED: &str = "that ran on threads beside others, whose footprints mix; \

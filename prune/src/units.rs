@@ -7,13 +7,12 @@ use impact_map_format::{
     FileEntry, FileId, FileSymbols, Map, Node, NodeSet, Scope, ScopeKind, SetRef, Symbol, SymbolKind, Topic,
 };
 use impact_map_format::{cases_of, others_of};
-use impact_selector::symbols::Tree;
 use impact_selector::{Project, Result, conventions, text};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::checkout::{self, Checkout};
-use crate::ruby;
+use impact_syntax::ruby;
 
 pub struct Unit {
     pub name: String,

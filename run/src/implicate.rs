@@ -6,7 +6,6 @@ use impact_map_format::shard::Unit;
 use impact_selector::Result;
 use impact_selector::evidence::{StepId, View};
 use impact_selector::local::learn::{caches, footprint};
-use impact_selector::symbols::Tree;
 use rustc_hash::FxHashMap;
 
 use crate::Run;

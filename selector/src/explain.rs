@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::change::{Change, as_text, read_file};
 use crate::evidence::{self, Drift, Evidence, Findings, View};
 use crate::git::EntryKind;
-use crate::symbols::{self, Tree};
+use crate::symbols::{self};
 use crate::weights::Signal;
 use crate::{Error, Request, Result, Selection, Selector};
 

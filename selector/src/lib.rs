@@ -6,7 +6,6 @@
 
 pub mod change;
 pub mod config;
-pub mod conventions;
 mod error;
 pub mod evidence;
 pub mod explain;
@@ -28,6 +27,7 @@ pub mod text;
 pub mod weights;
 
 pub use error::{Error, ErrorKind, Result};
+pub use impact_model::conventions;
 pub use limits::Limits;
 pub use project::Project;
 pub use selection::Selection;

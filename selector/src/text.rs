@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+pub use impact_model::text::{camelize, extension, file_name, is_word_letter, stem, words};
+
 /// Drops a byte-order mark and turns CRLF into LF, as Ruby does when it reads source.
 pub fn normalize(bytes: &[u8]) -> Cow<'_, [u8]> {
     let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
@@ -47,35 +49,6 @@ pub fn duration(seconds: f64) -> String {
 
 pub fn size(bytes: usize) -> String {
     if bytes < 999_500 { format!("{:.0} KB", bytes as f64 / 1e3) } else { format!("{:.1} MB", bytes as f64 / 1e6) }
-}
-
-pub fn is_word_letter(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '_'
-}
-
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter| !is_word_letter(letter)).filter(|word| !word.is_empty())
-}
-
-/// The part of a path after its last slash.
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-/// The file's name up to its first dot.
-pub fn stem(path: &str) -> &str {
-    file_name(path).split('.').next().unwrap_or_default()
-}
-
-pub fn extension(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
-}
-
-/// `admin/line_items` as `Admin::LineItems`.
-pub fn camelize(path: &str) -> String {
-    let capitalize =
-        |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
-    path.split('/').map(|part| part.split('_').map(capitalize).collect::<String>()).collect::<Vec<_>>().join("::")
 }
 
 #[cfg(test)]

@@ -31,9 +31,11 @@ pub fn mutants(selector: &Selector, options: &Options) -> Result<Vec<Fault>> {
                 kinds::sites(path, &source).into_iter().filter(|it| it.kind == kind).enumerate().collect();
             sites.sort_by_cached_key(|(index, _)| lot(format!("{turn} {index}")));
             let is_sound = |fault: &Fault| {
-                fault.apply(source.as_bytes()).is_some_and(|new| !conventions::is_ruby(path) || kinds::parses(&new))
+                fault
+                    .apply(source.as_bytes())
+                    .is_some_and(|new| !conventions::is_ruby(path) || impact_syntax::ruby::parses(&new))
             };
-            let mut faults = sites.iter().map(|(_, site)| site.fault(path, &source));
+            let mut faults = sites.iter().map(|(_, site)| kinds::fault(site, path, &source));
             faults.find(|fault| !ids.contains(&fault.id) && is_sound(fault))
         };
         if let Some(mutant) = fitting.into_iter().find_map(in_file) {

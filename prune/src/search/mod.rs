@@ -16,7 +16,7 @@ use serde::Serialize;
 
 use self::index::Index;
 use crate::Options;
-use crate::ruby::values::Values;
+use impact_syntax::ruby::values::Values;
 
 const LEAST_SIMILARITY: (u64, u64) = (9, 10);
 /// How many possible partners are compared with one test.

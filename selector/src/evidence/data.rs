@@ -133,7 +133,7 @@ impl Walk<'_> {
         }
         let Some(keys) = file
             .texts()
-            .filter(|(old, new)| ![old, new].iter().any(|it| conventions::has_erb_logic(it)))
+            .filter(|(old, new)| ![old, new].iter().any(|it| yaml::has_erb_logic(it)))
             .and_then(|(old, new)| yaml::changed_keys(old, new))
         else {
             return Ok(false);

@@ -8,7 +8,7 @@ use super::{Reach, Resolution, Trail, Walk, noted};
 use crate::change::ChangedFile;
 use crate::selection::{Edit, How, SymbolReport};
 use crate::symbols::diff::{self, Difference};
-use crate::symbols::{Tree, reference};
+use crate::symbols::reference;
 use crate::weights::Signal;
 use crate::{Result, conventions, text};
 
@@ -106,7 +106,7 @@ impl Walk<'_> {
             .iter()
             .chain(&new.symbols)
             .filter(|it| it.kind != SymbolKind::Class)
-            .flat_map(|it| reference::of_kind(it, reference::NAME))
+            .flat_map(|it| it.words(reference::NAME))
         {
             if !self.map.lookup(Topic::Table, name)?.is_empty() {
                 tables.insert(name.to_owned());

@@ -189,8 +189,9 @@ fn describe(project: &Project, map: &Map, path: &str, blob: &BlobId, text: Optio
         {
             continue;
         }
-        let known: rustc_hash::FxHashSet<_> = before.into_iter().flat_map(reference::all).collect();
-        let gained = reference::all(symbol)
+        let known: rustc_hash::FxHashSet<_> = before.into_iter().flat_map(impact_model::Symbol::references).collect();
+        let gained = symbol
+            .references()
             .filter(|word| !known.contains(word) && !matches!(word.0, reference::VARIABLE | reference::WRITES));
         let names: Vec<String> = gained
             .map(|(kind, word)| if kind == reference::NAME { word } else { reference::last_segment(word) }.to_owned())

@@ -69,8 +69,8 @@ impl Walk<'_> {
         let (file, index) = self.map.locate(method)?;
         let symbol = &self.map.symbols(file)?.outline.symbols[index];
         let mut answer = ran.is_subset(&search.reached)
-            || reference::all(symbol).any(|(_, word)| search.names.contains(reference::last_segment(word)));
-        for name in reference::of_kind(symbol, reference::NAME) {
+            || symbol.references().any(|(_, word)| search.names.contains(reference::last_segment(word)));
+        for name in symbol.words(reference::NAME) {
             if answer {
                 break;
             }

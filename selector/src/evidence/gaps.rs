@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{View, Walk};
 use crate::selection::{Edit, Gap, How};
-use crate::symbols::reference::{self, last_segment};
+use crate::symbols::reference::last_segment;
 
 /// An added symbol that led to no test by itself.
 struct Newcomer {
@@ -25,7 +25,7 @@ pub struct NewCode {
 }
 
 fn words(view: &View<'_>, index: usize) -> Vec<String> {
-    reference::all(view.symbol(index)).flat_map(|(_, word)| word.split("::")).map(str::to_owned).collect()
+    view.symbol(index).references().flat_map(|(_, word)| word.split("::")).map(str::to_owned).collect()
 }
 
 impl Walk<'_> {

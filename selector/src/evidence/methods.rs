@@ -213,7 +213,7 @@ impl Walk<'_> {
     }
 
     fn has_dynamic_calls(&self, view: &View<'_>) -> bool {
-        let mut names = view.outline.symbols.iter().flat_map(crate::symbols::reference::all);
+        let mut names = view.outline.symbols.iter().flat_map(impact_model::Symbol::references);
         names.any(|(_, word)| matches!(word, "send" | "__send__" | "method"))
     }
 

@@ -69,7 +69,7 @@ pub fn at_line(project: &Project, map: &Map, file: impact_map_format::FileId, li
     let mut walk = Walk::new(project, map, &change, crate::Granularity::Method);
     let view = walk.view(file)?;
     let edited = [crate::symbols::lines::Hunk { old: line..line.saturating_add(1), new: line..line.saturating_add(1) }];
-    for index in crate::symbols::Tree::at_line(view.outline, line) {
+    for index in view.outline.at_line(line) {
         walk.report(view.path, |walk| walk.assumed_symbol(&view, index, &edited))?;
     }
     Ok(walk.findings)

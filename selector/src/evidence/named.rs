@@ -4,7 +4,7 @@ use impact_map_format::{Argument, FileEntry, Topic, symbols_of};
 
 use super::{Reach, Trail, View, Walk};
 use crate::config::Globs;
-use crate::symbols::{Tree, reference};
+use crate::symbols::reference;
 use crate::weights::Signal;
 use crate::{Result, conventions};
 
@@ -55,7 +55,7 @@ impl<'a> Walk<'a> {
             return Ok(false);
         };
         let mut readers = self.under(Topic::Constant, &format!("{owner}::"))?;
-        for written in reference::of_kind(definer.symbol(*at), reference::CONSTANT) {
+        for written in definer.symbol(*at).words(reference::CONSTANT) {
             if let Some(full) = definer.resolve(*at, written)? {
                 readers |= self.map.lookup(Topic::Constant, &full)? | self.map.lookup(Topic::User, &full)?;
             }

@@ -5,7 +5,7 @@ use impact_map_format::{Argument, CaseId, NodeSet, SymbolKind, Topic, cases_of};
 use super::ruby::Changed;
 use super::{Reach, Trail, View, Walk};
 use crate::selection::Edit;
-use crate::symbols::{Tree, reference};
+use crate::symbols::reference;
 use crate::weights::Signal;
 use crate::{Result, conventions, text};
 
@@ -102,7 +102,7 @@ impl Walk<'_> {
         {
             return Ok(());
         }
-        let words: Vec<&str> = reference::of_kind(symbol, reference::NAME).collect();
+        let words: Vec<&str> = symbol.words(reference::NAME).collect();
         let around = std::iter::once(index).chain(view.outline.ancestors(index)).map(|at| view.symbol(at));
         let mut asking = self.map.lookup(Topic::PathSegment, "")?;
         for drawn in around.filter(|it| {
@@ -158,7 +158,7 @@ impl Walk<'_> {
 
     fn named_by_unrecorded_tests(&mut self, view: &View<'_>, index: usize, trail: Trail) -> Result<()> {
         let Some(path) = view.symbol(index).arguments.first().and_then(Argument::literal) else { return Ok(()) };
-        let words: Vec<&str> = reference::of_kind(view.symbol(index), reference::NAME).collect();
+        let words: Vec<&str> = view.symbol(index).words(reference::NAME).collect();
         let aliases = words.iter().copied().filter(|_| words.contains(&"as"));
         for name in segments(path).into_iter().chain(aliases) {
             for stem in [name, name.strip_suffix('s').unwrap_or(name)] {

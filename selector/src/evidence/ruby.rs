@@ -9,7 +9,7 @@ use crate::change::{ChangedFile, Version, as_text};
 use crate::selection::{Edit, How, SymbolReport};
 use crate::symbols::diff::{self, Difference};
 use crate::symbols::lines::{self, Hunk};
-use crate::symbols::{self, Tree, cases};
+use crate::symbols::{self, cases};
 use crate::weights::Signal;
 use crate::{Granularity, Project, Result, conventions};
 

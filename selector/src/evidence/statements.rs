@@ -6,7 +6,6 @@ use super::{Reach, Trail, View, Walk};
 use crate::Result;
 use crate::conventions::{self, REQUIRES};
 use crate::selection::Edit;
-use crate::symbols::Tree;
 use crate::symbols::names::Namespace;
 use crate::weights::Signal;
 

@@ -6,7 +6,7 @@ use super::{Reach, Trail, View, Walk};
 use crate::Result;
 use crate::conventions::{ALTERATIONS, ITERATORS, REOPENERS, SHARED_BY_NAME};
 use crate::symbols::names::qualify;
-use crate::symbols::{Tree, cases, reference};
+use crate::symbols::{cases, reference};
 use crate::weights::Signal;
 
 impl Walk<'_> {
@@ -24,7 +24,7 @@ impl Walk<'_> {
             .ancestors(index)
             .take_while(|outer| matches!(view.symbol(*outer).kind, SymbolKind::Block | SymbolKind::Branch));
         let is_on_local = symbol.receiver.as_deref().is_some_and(|name| name.starts_with(char::is_lowercase));
-        let alters = reference::of_kind(symbol, reference::NAME).any(|name| ALTERATIONS.contains(&name));
+        let alters = symbol.words(reference::NAME).any(|name| ALTERATIONS.contains(&name));
         let mut acting = Vec::new();
         for at in std::iter::once(index).chain(blocks) {
             if !ITERATORS.contains(&view.symbol(at).name.as_str()) || (is_on_local && self.own_map(view, at, trail)?) {
@@ -106,7 +106,7 @@ impl Walk<'_> {
         let symbol = view.symbol(index);
         let sent = symbol.arguments.first().and_then(Argument::literal).filter(|_| symbol.name.contains("send"));
         if sent.unwrap_or(&symbol.name).contains("const") {
-            for name in reference::of_kind(symbol, reference::LOOSE_CONSTANT) {
+            for name in symbol.words(reference::LOOSE_CONSTANT) {
                 self.constant(&qualify(owner, name), trail)?;
             }
         }

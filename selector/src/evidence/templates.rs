@@ -7,7 +7,6 @@ use impact_map_format::Topic;
 use super::{Reach, Resolution, Trail, Walk, noted};
 use crate::change::ChangedFile;
 use crate::selection::{Edit, How, SymbolReport};
-use crate::symbols::reference;
 use crate::weights::Signal;
 use crate::{Result, conventions, text};
 
@@ -63,7 +62,7 @@ impl Walk<'_> {
     pub fn test_ids(&mut self, file: &ChangedFile, trail: Trail) -> Result<()> {
         let Some((old, new)) = file.texts() else { return Ok(()) };
         let ids = |text: &[u8]| -> BTreeSet<String> {
-            reference::test_ids(&String::from_utf8_lossy(text)).map(str::to_owned).collect()
+            impact_syntax::test_ids(&String::from_utf8_lossy(text)).map(str::to_owned).collect()
         };
         for id in ids(old).symmetric_difference(&ids(new)) {
             self.reach_key((Topic::Name, id), Signal::Names, Reach::Weak, format!("names the test id {id}"), trail)?;

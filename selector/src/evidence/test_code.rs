@@ -7,7 +7,7 @@ use super::{Reach, Trail, View, Walk};
 use crate::Result;
 use crate::conventions::SET_UP;
 use crate::selection::Edit;
-use crate::symbols::{Tree, cases};
+use crate::symbols::cases;
 use crate::weights::Signal;
 
 /// The name that a case has in this version of its file, where the source alone decides it.

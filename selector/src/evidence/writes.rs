@@ -6,16 +6,15 @@ use impact_map_format::{Node, SymbolKind, Topic, others_of};
 use super::{Reach, Trail, View, Walk};
 use crate::Result;
 use crate::symbols::names::Namespace;
-use crate::symbols::{Tree, reference};
+use crate::symbols::reference;
 use crate::weights::Signal;
 
 impl Walk<'_> {
     /// `view` has the method as it is now.
     pub fn gained_writes(&mut self, view: &View<'_>, index: usize, trail: Trail) -> Result<()> {
         let before = view.counterpart(index).map(|(recorded, at)| &recorded.symbols.outline.symbols[at]);
-        let is_new =
-            |word: &&str| !before.is_some_and(|it| reference::of_kind(it, reference::WRITES).any(|old| old == *word));
-        let gained: Vec<&str> = reference::of_kind(view.symbol(index), reference::WRITES).filter(is_new).collect();
+        let is_new = |word: &&str| !before.is_some_and(|it| it.words(reference::WRITES).any(|old| old == *word));
+        let gained: Vec<&str> = view.symbol(index).words(reference::WRITES).filter(is_new).collect();
         if gained.is_empty() || view.is_test() || !self.runs_in_a_load(view, index)? {
             return Ok(());
         }
@@ -61,11 +60,10 @@ impl Walk<'_> {
     /// A class variable that a statement sets is the ancestor's, if that has one of the same name.
     pub fn inherited_class_variables(&mut self, view: &View<'_>, index: usize, trail: Trail) -> Result<()> {
         let Some(owner) = view.owner(index) else { return Ok(()) };
-        for name in reference::of_kind(view.symbol(index), reference::WRITES).filter(|name| name.starts_with("@@")) {
+        for name in view.symbol(index).words(reference::WRITES).filter(|name| name.starts_with("@@")) {
             for ancestor in self.map.lineage(owner)?.iter().filter(|ancestor| *ancestor != owner) {
                 for (theirs, at) in self.symbols_in(&self.map.lookup(Topic::Definition, ancestor)?)? {
-                    let has_it =
-                        |inner| reference::of_kind(theirs.symbol(inner), reference::VARIABLE).any(|it| it == name);
+                    let has_it = |inner| theirs.symbol(inner).words(reference::VARIABLE).any(|it| it == name);
                     if theirs.outline.subtree(at).any(has_it) {
                         let did = format!("uses {ancestor}, which shares {name}");
                         self.reach_key((Topic::User, ancestor), Signal::Uses, Reach::Weak, did, trail)?;

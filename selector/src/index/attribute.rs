@@ -10,8 +10,6 @@ use impact_map_format::{
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::symbols::Tree;
-
 /// What each node hit, as indexes into the recording's units.
 type Footprints = FxHashMap<u32, NodeSet>;
 

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::state;
 use crate::Result;
 use crate::symbols::names::{Names, Namespace, Resolved, qualify};
-use crate::symbols::{Tree, cases, reference};
+use crate::symbols::{cases, reference};
 
 pub type Keys = FxHashMap<(Topic, String), NodeSet>;
 
@@ -157,7 +157,7 @@ impl<'a> FileIndexer<'a> {
             if let Some(owner) = self.names.owner(outline, index) {
                 add(keys, Topic::User, owner, ran);
             }
-            let mentioned = reference::of_kind(symbol, reference::NAME).filter(|name| self.methods.contains(name));
+            let mentioned = symbol.words(reference::NAME).filter(|name| self.methods.contains(name));
             if is_case || is_unrecorded {
                 mentioned.for_each(|name| add(keys, Topic::Mention, name, if is_unrecorded { &own } else { &within }));
             } else if is_method && ran.is_empty() && !entry.is_test {

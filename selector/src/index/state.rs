@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::derive::{Keys, Known};
 use crate::Result;
 use crate::symbols::names::{Names, Namespace};
-use crate::symbols::{Tree, reference};
+use crate::symbols::reference;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum State {
@@ -36,7 +36,7 @@ impl Place<'_> {
 
     fn writes(&self, known: &Known<'_>) -> Result<Vec<State>> {
         let mut written = Vec::new();
-        for word in reference::of_kind(&self.file.outline.symbols[self.index], reference::WRITES) {
+        for word in self.file.outline.symbols[self.index].words(reference::WRITES) {
             if word.starts_with(['@', '$']) {
                 written.push(variable(self.owner(), word));
                 continue;
@@ -147,11 +147,9 @@ fn readers(wanted: FxHashSet<State>, places: &[Place<'_>], keys: &Keys) -> FxHas
             declarations.insert(Node::Symbol(place.file.entry.symbol_id(place.index)).number());
         }
         if symbol.kind == SymbolKind::Statement && symbol.name.contains("attr") {
-            accessors.extend(
-                reference::of_kind(symbol, reference::NAME).map(|name| (place.owner().unwrap_or_default(), name)),
-            );
+            accessors.extend(symbol.words(reference::NAME).map(|name| (place.owner().unwrap_or_default(), name)));
         }
-        for name in reference::of_kind(symbol, reference::VARIABLE).filter(|_| symbol.name != "initialize") {
+        for name in symbol.words(reference::VARIABLE).filter(|_| symbol.name != "initialize") {
             if let Some(nodes) = readers.get_mut(&variable(place.owner(), name)) {
                 absorb(nodes, &place.file.ran[place.index]);
             }

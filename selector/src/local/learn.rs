@@ -10,7 +10,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::edges::{SHARED, Used};
 use super::sources::Sources;
 use crate::evidence::View;
-use crate::symbols::{Tree, reference};
 use crate::{Result, conventions};
 
 /// Edges, by key. A case stands as the number that the caller gave it.
@@ -118,12 +117,12 @@ impl Lesson<'_, '_> {
             add(learnt, [Used::Symbol(view.path, &view.display(index))], &lacking);
             lacking.remove(SHARED);
             add(learnt, [Used::File(view.path)], &lacking);
-            add(learnt, reference::all(symbol).map(|(_, name)| Used::Name(name)), &lacking);
+            add(learnt, symbol.references().map(|(_, name)| Used::Name(name)), &lacking);
         }
         let before = view.counterpart(index).map(|(recorded, at)| &recorded.symbols.outline.symbols[at]);
         if let Some(before) = before.filter(|it| it.body.hash != symbol.body.hash) {
-            let had: FxHashSet<_> = reference::all(before).collect();
-            let gained = reference::all(symbol).filter(|word| !had.contains(word));
+            let had: FxHashSet<_> = before.references().collect();
+            let gained = symbol.references().filter(|word| !had.contains(word));
             add(learnt, gained.map(|(_, name)| Used::Name(name)), &cases_of_run(users.clone()));
         }
         Ok(())

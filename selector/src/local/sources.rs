@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::change::{as_text, read_file};
 use crate::git::{Entry, EntryKind};
-use crate::symbols::{self, Tree, diff};
+use crate::symbols::{self, diff};
 use crate::{Result, Selector};
 
 pub struct Sources<'a> {

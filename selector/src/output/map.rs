@@ -127,7 +127,7 @@ pub fn export(data: &MapData) -> Value {
 
 fn export_file(file: &FileData, sets: &mut Sets) -> Value {
     let symbols = file.outline.symbols.iter().zip(&file.ran).enumerate().map(|(index, (symbol, ran))| {
-        let references: Vec<&str> = crate::symbols::reference::all(symbol).map(|(_, word)| word).collect();
+        let references: Vec<&str> = symbol.references().map(|(_, word)| word).collect();
         json!({
             "id": file.entry.symbol_id(index), "kind": symbol.kind, "name": symbol.name, "parent": file.entry.symbol_id(symbol.parent as usize),
             "first_line": symbol.first_line, "last_line": (index > 0).then_some(symbol.last_line), "references": references, "ran": sets.index(ran),

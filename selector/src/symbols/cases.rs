@@ -1,28 +1,10 @@
 //! Test cases as their source shows them.
 
-use impact_map_format::{Argument, Framework, Outline, Symbol, SymbolKind};
+use impact_map_format::{Argument, Framework, Outline, SymbolKind};
 
-use super::Tree;
 use super::names::{Names, Namespace};
 use crate::Result;
-use crate::conventions::{CASES, GROUPS};
-
-pub fn is_case(symbol: &Symbol) -> bool {
-    match symbol.kind {
-        SymbolKind::Method => symbol.name.starts_with("test_"),
-        SymbolKind::Statement => symbol.receiver.is_none() && CASES.contains(&symbol.name.as_str()),
-        _ => false,
-    }
-}
-
-/// RSpec describes `it { is_expected.to eq 3 }` by its last expectation.
-pub fn is_named_by_its_body(case: &Symbol) -> bool {
-    case.name == "its" || matches!(case.arguments.first(), None | Some(Argument::Symbol(_)))
-}
-
-pub fn is_group(symbol: &Symbol) -> bool {
-    symbol.kind == SymbolKind::Block && GROUPS.contains(&symbol.name.as_str())
-}
+pub use crate::conventions::{is_case, is_group, is_named_by_its_body};
 
 /// The name that the runner will give a case, where the source alone decides it.
 pub fn name(

@@ -2,7 +2,7 @@
 
 use impact_map_format::{Argument, Outline, SymbolKind};
 
-use super::{Tree, reference};
+use super::reference;
 use crate::Result;
 use crate::conventions::REOPENERS;
 

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::hash::Hash;
 
-use impact_map_format::{Outline, Symbol, SymbolKind};
+use impact_model::conventions::{CAPTURES, is_case, is_group};
+use impact_model::{Outline, Symbol, SymbolKind, reference};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Tree, cases, lines, reference};
-use crate::conventions::CAPTURES;
+use crate::lines;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Difference {
@@ -37,7 +37,7 @@ fn deep_hashes(outline: &Outline) -> Vec<u64> {
 fn identity(symbol: &Symbol) -> impl Hash + Eq {
     // A class keeps its history when its superclass changes, and a statement when its options do.
     let arguments = if symbol.kind == SymbolKind::Class { &[] } else { &symbol.arguments[..] };
-    let leading = if cases::is_group(symbol) { arguments.len() } else { 1 };
+    let leading = if is_group(symbol) { arguments.len() } else { 1 };
     (symbol.kind, &symbol.name, &symbol.receiver, &arguments[..leading.min(arguments.len())])
 }
 
@@ -123,13 +123,13 @@ fn moved(new: &Outline, olds: &[Option<usize>]) -> Vec<bool> {
         }
         let symbols = || siblings.iter().map(|index| &new.symbols[*index]);
         let captures = symbols().filter(|symbol| CAPTURES.contains(&symbol.name.as_str()));
-        let captured: Vec<&str> = captures.flat_map(|symbol| reference::of_kind(symbol, reference::NAME)).collect();
+        let captured: Vec<&str> = captures.flat_map(|symbol| symbol.words(reference::NAME)).collect();
         let order_matters = |symbol: &Symbol| match symbol.kind {
             SymbolKind::Method | SymbolKind::SingletonMethod => {
                 captured.contains(&symbol.name.as_str())
                     || symbols().filter(|other| identity(other) == identity(symbol)).count() > 1
             }
-            _ => !cases::is_case(symbol) && !cases::is_group(symbol),
+            _ => !is_case(symbol) && !is_group(symbol),
         };
         let ordered = siblings.iter().filter(|index| order_matters(&new.symbols[**index]));
         let (kept, order): (Vec<usize>, Vec<usize>) = ordered.filter_map(|index| Some((*index, olds[*index]?))).unzip();

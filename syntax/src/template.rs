@@ -1,11 +1,11 @@
 //! A template is one symbol. Its references are the words of its code, found without a parser so
 //! that every template language is served.
 
-use impact_map_format::{Outline, Part, Symbol};
+use impact_model::text::is_word_letter;
+use impact_model::{Outline, Part, Symbol, reference};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::reference::{self, Collector};
-use crate::text::is_word_letter;
+use crate::collector::{Collector, attribute_values, test_ids};
 
 pub fn outline(path: &str, source: &[u8]) -> Outline {
     let text = String::from_utf8_lossy(source);
@@ -15,9 +15,9 @@ pub fn outline(path: &str, source: &[u8]) -> Outline {
     } else {
         add_code(&text, &mut refs);
     }
-    reference::test_ids(&text).chain(stimulus_controllers(&text)).for_each(|name| refs.add(reference::NAME, name));
+    test_ids(&text).chain(stimulus_controllers(&text)).for_each(|name| refs.add(reference::NAME, name));
     let body = Part { hash: xxh3_64(source), refs: refs.finish() };
-    Outline { symbols: vec![Symbol { first_line: 1, last_line: u32::MAX, body, ..Symbol::default() }], doubtful: false }
+    Outline { symbols: vec![Symbol { body, ..Symbol::file() }], doubtful: false }
 }
 
 /// The ERB in YAML runs once, as the file is read, so its references are the head's.
@@ -29,7 +29,7 @@ pub fn outline_of_yaml(source: &[u8]) -> Outline {
 }
 
 fn stimulus_controllers(text: &str) -> impl Iterator<Item = &str> {
-    reference::attribute_values(text, "controller").flat_map(str::split_whitespace)
+    attribute_values(text, "controller").flat_map(str::split_whitespace)
 }
 
 fn add_code(code: &str, refs: &mut Collector) {

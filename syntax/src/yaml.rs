@@ -106,7 +106,7 @@ pub fn flatten(text: &[u8]) -> Option<BTreeMap<String, u64>> {
 /// Whether only lines of comment differ. One that holds ERB is code, and one in a block of text is data.
 pub fn differ_only_in_comments(old: &[u8], new: &[u8]) -> bool {
     let is_data = |line: &&[u8]| !line.trim_ascii_start().starts_with(b"#");
-    let [old_data, new_data] = [old, new].map(|text| super::lines::split(text).filter(is_data));
+    let [old_data, new_data] = [old, new].map(|text| crate::lines::split(text).filter(is_data));
     old_data.eq(new_data)
         && [old, new].iter().all(|text| memchr::memmem::find(text, b"<%").is_none())
         && changed_keys(old, new).is_some_and(|keys| keys.is_empty())
@@ -118,4 +118,9 @@ pub fn changed_keys(old: &[u8], new: &[u8]) -> Option<Vec<String>> {
     let (old, new) = (old?, new?);
     let changed = new.iter().filter(|(key, value)| old.get(*key) != Some(value)).map(|(key, _)| key);
     Some(changed.chain(old.keys().filter(|key| !new.contains_key(*key))).cloned().collect())
+}
+
+/// Whether YAML has ERB that does more than give a value.
+pub fn has_erb_logic(text: &[u8]) -> bool {
+    memchr::memmem::find_iter(text, b"<%").any(|at| text.get(at + 2) != Some(&b'='))
 }

@@ -1,6 +1,8 @@
-//! The paths that no recording covers. The recorder skips them, so the selector must know them too.
+//! Gems other than Rails and the test frameworks.
 
-/// Whether a path lies in a gem that Bundler or RubyGems installed inside the project.
+use crate::text::extension;
+
+/// Whether a path lies in a gem that Bundler or RubyGems installed inside the project. No recording covers it.
 pub fn is_in_installed_gem(path: &str) -> bool {
     let parts: Vec<&str> = path.split('/').collect();
     let is_gem_home = |parts: &[&str]| {
@@ -11,6 +13,10 @@ pub fn is_in_installed_gem(path: &str) -> bool {
     parts.contains(&".bundle")
         || parts.windows(2).any(|pair| pair == ["vendor", "bundle"])
         || parts.windows(3).any(is_gem_home)
+}
+
+pub fn is_rake(path: &str) -> bool {
+    extension(path) == "rake"
 }
 
 #[cfg(test)]

@@ -1,19 +1,16 @@
-//! What pruning needs from Ruby source, beyond an outline. Sources here have LF line ends.
+//! Getting about in a syntax tree.
 
-pub mod branches;
-pub mod definitions;
-pub mod values;
-
-use impact_selector::symbols::syntax::{DEEPEST, parse_whole as parse};
 use tree_sitter::Node;
 
+use super::parser::DEEPEST;
+
 /// The named children, comments left out.
-fn children(node: Node<'_>) -> Vec<Node<'_>> {
+pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").collect()
 }
 
 /// Every named node in source order; None if they are nested too deeply.
-fn descendants(root: Node<'_>) -> Option<Vec<Node<'_>>> {
+pub fn descendants(root: Node<'_>) -> Option<Vec<Node<'_>>> {
     let (mut cursor, mut nodes, mut depth) = (root.walk(), Vec::new(), 0);
     loop {
         nodes.extend(Some(cursor.node()).filter(Node::is_named));
@@ -33,18 +30,25 @@ fn descendants(root: Node<'_>) -> Option<Vec<Node<'_>>> {
     }
 }
 
-fn text<'a>(node: Node<'_>, source: &'a [u8]) -> &'a [u8] {
+pub fn text<'a>(node: Node<'_>, source: &'a [u8]) -> &'a [u8] {
     &source[node.byte_range()]
 }
 
-fn field<'a>(node: Node<'_>, name: &str, source: &'a [u8]) -> &'a str {
+pub fn field<'a>(node: Node<'_>, name: &str, source: &'a [u8]) -> &'a str {
     node.child_by_field_name(name).and_then(|child| child.utf8_text(source).ok()).unwrap_or_default()
 }
 
-fn first_line(node: Node<'_>) -> u32 {
+pub fn first_line(node: Node<'_>) -> u32 {
     node.start_position().row as u32 + 1
 }
 
-fn last_line(node: Node<'_>) -> u32 {
+pub fn last_line(node: Node<'_>) -> u32 {
     node.end_position().row as u32 + 1
+}
+
+pub fn hash(value: impl std::hash::Hash) -> u64 {
+    use std::hash::Hasher;
+    let mut hasher = std::hash::DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

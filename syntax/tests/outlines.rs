@@ -1,7 +1,8 @@
 //! Seeded properties of Ruby outlines.
 
-use impact_map_format::{Outline, Symbol};
-use impact_selector::symbols::{diff, outline_after_edit, ruby};
+use impact_model::{Outline, Symbol};
+use impact_syntax::diff;
+use impact_syntax::ruby::{self, outline_after_edit};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

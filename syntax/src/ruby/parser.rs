@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
+pub use tree_sitter::{Allocator, set_allocator};
 use tree_sitter::{Language, Node, ParseOptions, Parser, Tree};
 
 /// Code nested deeper than this is not looked into.
@@ -42,4 +43,8 @@ pub fn parse(source: &[u8], limit: Duration) -> Option<Tree> {
 /// None unless all of the source is understood.
 pub fn parse_whole(source: &[u8]) -> Option<Tree> {
     parse(source, Duration::from_secs(10)).filter(|tree| !tree.root_node().has_error())
+}
+
+pub fn parses(source: &[u8]) -> bool {
+    parse_whole(source).is_some()
 }

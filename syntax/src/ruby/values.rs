@@ -3,8 +3,7 @@
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
-use super::{children, field, text};
-use crate::hash;
+use super::nodes::{children, field, hash, text};
 
 /// A call or a statement.
 #[derive(Clone, Copy, Debug)]
@@ -69,7 +68,7 @@ impl Values {
         Self { context, ..self }
     }
 
-    #[cfg(test)]
+    /// The values of a test that asserts one value, for checks of what is built on them.
     pub fn made_up(value: u64, shape: u64) -> Self {
         let uses = vec![Use { name: 1, given: value + 1, is_in_assertion: true }];
         Self { uses, sequence: value, context: 0, shape }
@@ -219,7 +218,7 @@ fn is_clock(receiver: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ruby::parse;
+    use crate::ruby::parser::parse_whole as parse;
 
     fn values(code: &str) -> Values {
         let tree = parse(code.as_bytes()).unwrap();

@@ -2,7 +2,8 @@
 
 use tree_sitter::Node;
 
-use super::{children, descendants, field, first_line, last_line, parse};
+use super::nodes::{children, descendants, field, first_line, last_line};
+use super::parser::parse_whole as parse;
 
 /// The lines that hold such a branch; None if the source is not understood.
 pub fn hidden(source: &[u8], was_recorded: impl Fn(u32) -> bool) -> Option<Vec<u32>> {
@@ -23,7 +24,7 @@ pub fn hidden(source: &[u8], was_recorded: impl Fn(u32) -> bool) -> Option<Vec<u
 pub fn may_branch(template: &[u8]) -> bool {
     let template = String::from_utf8_lossy(template);
     let is_keyword = |word| matches!(word, "if" | "unless" | "case" | "while" | "until");
-    template.contains("&.") || template.contains(" ?") || impact_selector::text::words(&template).any(is_keyword)
+    template.contains("&.") || template.contains(" ?") || impact_model::text::words(&template).any(is_keyword)
 }
 
 /// The first statement of each arm. None if an arm is missing, empty, or shares a line with what is outside it:

@@ -89,6 +89,8 @@ topics! {
     Dormant = "dormant",
     /// Under the empty key, the cases that ran while another did, and so are credited with its hits too.
     Overlapped = "overlapped",
+    /// A `path:line` at which the recorder met a limit and stopped tracing.
+    Cutoff = "cutoff",
 }
 
 impl Topic {

@@ -1,13 +1,13 @@
 //! Hashes a stretch of Ruby and collects its references. Comments and layout leave no trace in the
 //! hash, but the shape of the parse does, so `f -1` and `f - 1` differ.
 
-use impact_map_format::Part;
+use impact_model::conventions::MUTATORS;
+use impact_model::text::is_word_letter;
+use impact_model::{Part, reference};
 use tree_sitter::Node;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::reference::{self, Collector};
-use crate::conventions::MUTATORS;
-use crate::text::is_word_letter;
+use crate::collector::Collector;
 
 #[derive(Default)]
 pub struct PartBuilder {
@@ -132,7 +132,7 @@ pub fn text<'a>(node: Node<'_>, source: &'a [u8]) -> &'a str {
 }
 
 pub fn field_text<'a>(node: Node<'_>, field: &str, source: &'a [u8]) -> &'a str {
-    super::syntax::field(node, field).map_or("", |child| text(child, source))
+    super::parser::field(node, field).map_or("", |child| text(child, source))
 }
 
 /// Whether every byte of such a node counts, the spaces between its tokens included.

@@ -28,9 +28,9 @@ ids! {
     SymbolId
 }
 
-pub(crate) const FIRST_SCOPE: u32 = 1 << 24;
-pub(crate) const FIRST_SYMBOL: u32 = 1 << 25;
-pub(crate) const NODE_LIMIT: u32 = 1 << 31;
+pub const FIRST_SCOPE: u32 = 1 << 24;
+pub const FIRST_SYMBOL: u32 = 1 << 25;
+pub const NODE_LIMIT: u32 = 1 << 31;
 
 /// Whatever can depend on something: a case, a wider scope, or a statement that ran during a load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -90,34 +90,4 @@ pub fn absorb(set: &mut NodeSet, more: &NodeSet) {
 /// The set of these numbers, which ascend strictly. The copy has none of the spare room that growing leaves.
 pub fn set_of_sorted(numbers: &[u32]) -> RoaringBitmap {
     RoaringBitmap::from_sorted_iter(numbers.iter().copied()).expect("the numbers ascend").clone()
-}
-
-/// A stored [`NodeSet`]. Sets of one node, the most common kind, are held in the reference itself.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct SetRef(u32);
-
-pub(crate) enum StoredSet {
-    Empty,
-    Single(u32),
-    Record(usize),
-}
-
-impl SetRef {
-    pub const EMPTY: Self = Self(0);
-
-    pub(crate) fn single(number: u32) -> Self {
-        Self(number << 1 | 1)
-    }
-
-    pub(crate) fn record(index: usize) -> Self {
-        Self((index as u32 + 1) << 1)
-    }
-
-    pub(crate) fn stored(self) -> StoredSet {
-        match self.0 {
-            0 => StoredSet::Empty,
-            odd if odd & 1 == 1 => StoredSet::Single(odd >> 1),
-            even => StoredSet::Record((even >> 1) as usize - 1),
-        }
-    }
 }

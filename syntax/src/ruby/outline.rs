@@ -3,30 +3,27 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use impact_map_format::{Argument, Outline, Symbol, SymbolKind, Visibility};
+use impact_model::conventions::{CASES, CLASS_MAKERS, DEFERRED, GROUPS, MAGIC_COMMENTS, SET_UP, SHAREABLE_COMMENT};
+use impact_model::{Argument, Outline, Symbol, SymbolKind, Visibility, reference};
 use tree_sitter::{Node, TreeCursor};
 
-use super::reference;
-use super::shortcut::{PLACEHOLDER, Reuse};
-use super::syntax::{self, DEEPEST};
+use super::parser::{self, DEEPEST};
+use super::reuse::{PLACEHOLDER, Reuse};
 use super::tokens::{self, PartBuilder, field_text, text};
-use crate::conventions::{CASES, DEFERRED, GROUPS, SET_UP};
 
 const PARSE_TIME: Duration = Duration::from_secs(2);
-const MAGIC_COMMENTS: [&str; 4] =
-    ["frozen_string_literal", "frozen-string-literal", "coding", "shareable_constant_value"];
 
 /// `source` has LF line ends.
 pub fn outline(source: &[u8]) -> Outline {
-    build(source, None).unwrap_or_else(super::opaque)
+    build(source, None).unwrap_or_else(Outline::opaque)
 }
 
 pub(super) fn build(source: &[u8], reuse: Option<Reuse<'_>>) -> Option<Outline> {
-    let tree = syntax::parse(source, PARSE_TIME)?;
+    let tree = parser::parse(source, PARSE_TIME)?;
     let root = tree.root_node();
     let mut builder = Builder { source, drafts: Vec::new(), heredocs: VecDeque::new(), reuse, has_failed: false };
     let file = builder.open(Symbol::default(), root, Context::default());
-    builder.drafts[file].symbol = Symbol { first_line: 1, last_line: u32::MAX, ..Symbol::default() };
+    builder.drafts[file].symbol = Symbol::file();
     builder.container(root, &mut Context::default());
     let has_leftovers = builder.reuse.as_ref().is_some_and(|reuse| !reuse.is_spent() || root.has_error());
     if builder.has_failed || has_leftovers {
@@ -144,7 +141,7 @@ impl Builder<'_> {
         let said = text(comment, self.source).to_ascii_lowercase();
         let is_before_code = self.drafts.len() == 1;
         let applies = |name: &&str| said.contains(&format!("{name}:")) || said.contains(&format!("{name}="));
-        if MAGIC_COMMENTS[if is_before_code { 0 } else { 3 }..].iter().any(applies)
+        if (if is_before_code { MAGIC_COMMENTS } else { &[SHAREABLE_COMMENT] }).iter().any(applies)
             || (comment.start_byte() == 0 && said.starts_with("#!"))
         {
             self.part(Target { symbol: 0, in_body: false }).feed(said.replace(' ', "").as_bytes());
@@ -216,7 +213,7 @@ impl Builder<'_> {
         let (head, body) = (Target { symbol, in_body: false }, Target { symbol, in_body: true });
         self.part(head).feed(wrapper.as_bytes());
         self.part(head).feed(object.as_bytes());
-        let (name, parameters) = (syntax::field(node, "name"), syntax::field(node, "parameters"));
+        let (name, parameters) = (parser::field(node, "name"), parser::field(node, "parameters"));
         for child in node.children(&mut node.walk()) {
             if Some(child) == parameters {
                 // Defaults run with the body, so their references are the body's.
@@ -237,7 +234,7 @@ impl Builder<'_> {
         let name = field_text(node, "left", self.source).to_owned();
         let Some(value) = node.child_by_field_name("right") else { return };
         let maker = (field_text(value, "receiver", self.source), field_text(value, "method", self.source));
-        let makes_class = matches!(maker, ("Struct" | "Class" | "Module", "new") | ("Data", "define"));
+        let makes_class = CLASS_MAKERS.contains(&maker);
         if let Some(block) = value.child_by_field_name("block").filter(|_| makes_class) {
             let parent = self.open(Symbol { kind: SymbolKind::Class, name, ..Symbol::default() }, node, context);
             return self.call_with_block(value, block, Context { parent, depth: context.depth, ..Context::default() });
@@ -352,7 +349,7 @@ impl Builder<'_> {
 
     fn scan_from(&mut self, cursor: &mut TreeCursor<'_>, mut target: Target, mut takes_refs: bool, depth: u32) {
         let (node, source) = (cursor.node(), self.source);
-        let kind = syntax::kind(node);
+        let kind = parser::kind(node);
         self.has_failed |= depth > DEEPEST;
         match kind {
             _ if self.has_failed => return,

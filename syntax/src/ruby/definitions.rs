@@ -2,13 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use impact_selector::conventions::{CASES, GROUPS};
+use impact_model::conventions::{CASES, GROUPS};
 use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
+use super::nodes::{children, descendants, field, first_line, hash, last_line};
+use super::parser::parse_whole as parse;
 use super::values::Values;
-use super::{children, descendants, field, first_line, last_line, parse};
-use crate::hash;
 
 pub const GENERATED: &str = "it is made in a loop, or shared between classes or groups";
 const CONDITIONAL: &str = "it is defined under a condition";

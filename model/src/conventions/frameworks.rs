@@ -1,0 +1,98 @@
+//! Where tests are kept, and the calls of Minitest and RSpec.
+
+use super::folders::{after_folder, in_folder};
+use crate::text::file_name;
+use crate::{Argument, Symbol, SymbolKind};
+
+/// Calls that define one test case.
+pub const CASES: &[&str] = &[
+    "it",
+    "specify",
+    "example",
+    "scenario",
+    "test",
+    "its",
+    "should",
+    "xit",
+    "fit",
+    "xspecify",
+    "xscenario",
+    "focus",
+    "skip",
+    "pending",
+];
+/// Calls that define a group of cases.
+pub const GROUPS: &[&str] =
+    &["describe", "context", "feature", "example_group", "xdescribe", "xcontext", "fdescribe", "fcontext"];
+/// Calls in a group that prepare its cases and cannot define any.
+pub const SET_UP: &[&str] = &[
+    "let",
+    "let!",
+    "let_it_be",
+    "subject",
+    "subject!",
+    "before",
+    "after",
+    "around",
+    "setup",
+    "teardown",
+    "before_all",
+    "fixtures",
+    "background",
+    "given",
+];
+/// Calls that define a matcher or a shared group, which any spec may ask for by name.
+pub const SHARED_BY_NAME: &[&str] = &["define", "shared_examples", "shared_examples_for", "shared_context"];
+
+pub fn is_case(symbol: &Symbol) -> bool {
+    match symbol.kind {
+        SymbolKind::Method => symbol.name.starts_with("test_"),
+        SymbolKind::Statement => symbol.receiver.is_none() && CASES.contains(&symbol.name.as_str()),
+        _ => false,
+    }
+}
+
+/// RSpec describes `it { is_expected.to eq 3 }` by its last expectation.
+pub fn is_named_by_its_body(case: &Symbol) -> bool {
+    case.name == "its" || matches!(case.arguments.first(), None | Some(Argument::Symbol(_)))
+}
+
+pub fn is_group(symbol: &Symbol) -> bool {
+    symbol.kind == SymbolKind::Block && GROUPS.contains(&symbol.name.as_str())
+}
+
+pub fn in_tests(path: &str) -> bool {
+    in_folder(path, "test/") || in_folder(path, "spec/")
+}
+
+pub fn is_test(path: &str) -> bool {
+    let name = file_name(path);
+    let is_named_so = name.ends_with("_test.rb")
+        || name.ends_with("_spec.rb")
+        || (name.starts_with("test_") && name.ends_with(".rb"));
+    let is_sample =
+        ["fixtures/", "dummy/", "test/support/", "spec/support/"].iter().any(|folder| in_folder(path, folder));
+    is_named_so
+        && !name.starts_with("test_helper")
+        && name != "test_case.rb"
+        && in_tests(path)
+        && (!is_sample || name.ends_with("_spec.rb") && !in_folder(path, "fixtures/"))
+}
+
+/// Code among the tests that is neither a test nor a sample for one.
+pub fn is_test_support(path: &str) -> bool {
+    in_tests(path) && !is_test(path) && !in_folder(path, "fixtures/") && !in_folder(path, "dummy/")
+}
+
+fn in_test_folder(path: &str, kinds: &[&str]) -> bool {
+    let rest = after_folder(path, "test/").or(after_folder(path, "spec/"));
+    rest.and_then(|rest| rest.split_once('/')).is_some_and(|(kind, _)| kinds.contains(&kind))
+}
+
+pub fn is_system_test(path: &str) -> bool {
+    in_test_folder(path, &["system", "features"])
+}
+
+pub fn is_contract_test(path: &str) -> bool {
+    in_test_folder(path, &["integration", "requests", "contract", "contracts"])
+}

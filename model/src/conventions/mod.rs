@@ -1,0 +1,17 @@
+//! What paths and names mean in Ruby, Rails and gems. Every convention is here, and each applies at any
+//! depth, so that engines, packs and plugins follow it too.
+
+mod folders;
+mod frameworks;
+mod gems;
+mod paths;
+mod rails;
+mod ruby;
+mod subjects;
+
+pub use frameworks::*;
+pub use gems::*;
+pub use paths::*;
+pub use rails::*;
+pub use ruby::*;
+pub use subjects::*;

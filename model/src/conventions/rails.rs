@@ -1,0 +1,92 @@
+//! Where Rails keeps things, and what it calls them.
+
+use super::folders::{after_folder, around_folder, in_folder};
+use super::frameworks::in_tests;
+use super::paths::is_yaml;
+use crate::text::{extension, file_name, stem};
+
+/// The class whose methods every view has, and every helper may override.
+pub const VIEW_BASE: &str = "ActionView::Base";
+/// The attributes by which tests find an element of a page.
+pub const TEST_ID_ATTRIBUTES: &[&str] = &["testid", "test-id", "test_id", "data-test"];
+
+/// The name by which Rails looks a view up: `products/index`, or `shared/share` for a partial.
+pub fn view_name(path: &str) -> Option<String> {
+    let rest = after_folder(path, "views/")?;
+    let folder = rest.rsplit_once('/').map_or(String::new(), |(folder, _)| format!("{folder}/"));
+    Some(folder + stem(rest).trim_start_matches('_'))
+}
+
+/// Rails mixes these into every view, though no code names them.
+pub fn is_helper(path: &str) -> bool {
+    in_folder(path, "app/helpers/") && path.ends_with("_helper.rb")
+}
+
+pub fn is_locale(path: &str) -> bool {
+    is_yaml(path) && in_locales(path)
+}
+
+pub fn in_locales(path: &str) -> bool {
+    in_folder(path, "config/locales/")
+}
+
+/// The names of the fixture sets that a file may belong to: `users.yml`, or any YAML under `users/`.
+pub fn fixture_sets(path: &str) -> Vec<&str> {
+    let Some(rest) = after_folder(path, "fixtures/").filter(|_| is_yaml(path)) else { return Vec::new() };
+    let set = rest.rsplit_once('.').map_or(rest, |(set, _)| set);
+    std::iter::once(set).chain(set.match_indices('/').map(|(at, _)| &set[..at])).collect()
+}
+
+pub fn is_schema(path: &str) -> bool {
+    in_folder(path, "db/") && (path.ends_with("schema.rb") || path.ends_with("structure.sql"))
+}
+
+pub fn is_migration(path: &str) -> bool {
+    after_folder(path, "db/").is_some_and(|rest| rest.contains("migrate/")) && extension(path) == "rb"
+}
+
+pub fn is_routes(path: &str) -> bool {
+    after_folder(path, "config/").is_some_and(|rest| rest == "routes.rb" || rest.starts_with("routes/"))
+}
+
+/// Code that configures the app while it boots.
+pub fn is_boot(path: &str) -> bool {
+    let configures = |rest: &str| {
+        ["initializers/", "environments/"].iter().any(|folder| rest.starts_with(folder)) || !rest.contains('/')
+    };
+    around_folder(path, "config/")
+        .is_some_and(|(root, rest)| configures(rest) && !in_folder(root, "lib/") && !in_folder(root, "app/"))
+}
+
+/// What only a browser runs or shows.
+pub fn is_asset(path: &str) -> bool {
+    let folders = [
+        "app/assets/",
+        "app/javascript/",
+        "app/frontend/",
+        "app/components/",
+        "public/",
+        "vendor/assets/",
+        "vendor/javascript/",
+    ];
+    let kinds = ["js", "mjs", "jsx", "ts", "tsx", "vue", "svelte", "coffee", "css", "scss", "sass", "less"];
+    !in_tests(path) && (kinds.contains(&extension(path)) || folders.iter().any(|folder| in_folder(path, folder)))
+        || ["package.json", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock"].contains(&path)
+}
+
+/// The name in `data-controller` of a Stimulus controller: `users--list-item`.
+pub fn stimulus_name(path: &str) -> Option<String> {
+    let (name, _) = after_folder(path, "controllers/").unwrap_or(file_name(path)).rsplit_once('.')?;
+    let name = name.strip_suffix("_controller").or(name.strip_suffix("-controller")).filter(|_| is_asset(path))?;
+    Some(name.replace('_', "-").replace('/', "--"))
+}
+
+/// The controller that a file defines, as routes name it: `admin/users`.
+pub fn controller_name(path: &str) -> Option<&str> {
+    after_folder(path, "app/controllers/")?.strip_suffix("_controller.rb")
+}
+
+/// The root of the pack or engine whose public interface holds this file.
+pub fn interface_root(path: &str) -> Option<&str> {
+    around_folder(path, "app/public/").map(|(root, _)| root)
+}

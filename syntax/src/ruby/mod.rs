@@ -1,0 +1,16 @@
+//! Ruby source, which has LF line ends here.
+
+pub mod branches;
+pub mod definitions;
+pub mod mutations;
+mod nodes;
+mod outline;
+mod parser;
+mod reuse;
+mod shortcut;
+mod tokens;
+pub mod values;
+
+pub use outline::outline;
+pub use parser::{Allocator, parses, set_allocator};
+pub use shortcut::outline_after_edit;
