@@ -3,6 +3,7 @@
 mod commands;
 mod exit;
 mod memory;
+mod output;
 mod terminal;
 
 use std::process::ExitCode;

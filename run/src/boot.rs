@@ -1,13 +1,12 @@
 //! One start of the project's runner: the plan goes in, and its events go into the roster.
 
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{IsTerminal, Read};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 
 use impact_map_format::{Outcome, Recording};
-use impact_selector::record::launch::Recorder;
 use impact_selector::record::{progress_bar, read_shards};
 use impact_selector::{Error, Result, Selector};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,7 +16,7 @@ use crate::command::{Command, quote};
 use crate::events::{Attempt, Event, Failure, Item};
 use crate::plan::{Goal, Plan};
 use crate::roster::{Case, Roster, Standing};
-use crate::supervisor::Supervisor;
+use crate::suite::{Recorder, Supervisor, Terms, variable};
 
 const ENTRY: &str = "impact_runner";
 /// Rails takes this file in place of the test files. A Spring server has not seen RUBYOPT.
@@ -92,7 +91,8 @@ impl Launcher<'_> {
         progress.set_length(plan.count() as u64);
         let (mut listener, mut unread, root) = (Listener::default(), Vec::new(), format!("{}/", site.root.display()));
         let shows_output = self.shows_output;
-        let status = self.supervisor.run(&mut process, shows_output, &mut |is_signalled| {
+        let terms = Terms { in_foreground: shows_output && std::io::stdin().is_terminal(), ..Terms::APART };
+        let ending = self.supervisor.run_polling(&mut process, terms, &mut |is_signalled| {
             let _ = results.read_to_end(&mut unread);
             let whole = unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
             let lines = String::from_utf8_lossy(unread.drain(..whole).as_slice()).into_owned();
@@ -113,7 +113,7 @@ impl Launcher<'_> {
             listener.tie_to(&recording, self.recordings.len(), roster);
             self.recordings.push(recording);
         }
-        Ok(listener.end(status, roster))
+        Ok(listener.end(ending.status, roster))
     }
 
     fn attach(&self, process: &mut std::process::Command, folder: &Path) -> Result<()> {
@@ -143,12 +143,6 @@ impl Launcher<'_> {
         process.stdout(output()?).stderr(output()?);
         Ok(())
     }
-}
-
-/// The value that a process will have.
-pub fn variable(process: &std::process::Command, name: &str) -> String {
-    let own = process.get_envs().find(|(own, _)| *own == name).map(|(_, value)| value.unwrap_or_default().to_owned());
-    own.or_else(|| std::env::var_os(name)).unwrap_or_default().to_string_lossy().into_owned()
 }
 
 impl Listener {

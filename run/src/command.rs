@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use impact_map_format::Framework;
-use impact_selector::record::runner::{self, SuiteCommand};
 use impact_selector::{Project, Result, text};
 
 use crate::roster::Case;
+use crate::suite::{SuiteCommand, runner};
 
 /// What chooses the Ruby, the gems or the database. A pass under other values verifies nothing.
 const SETTING_VARIABLES: [&str; 6] =

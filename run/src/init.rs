@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use impact_selector::record::runner;
 use impact_selector::{Error, Project, Result, config, text};
 
 use crate::command::quote;
+use crate::suite::runner;
 
 const MARK: &str = "<!-- impact -->";
 const AGENT_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];

@@ -14,12 +14,12 @@ pub mod init;
 pub mod junit;
 mod past;
 mod plan;
+pub mod record;
 mod remember;
 mod report;
 mod roster;
 mod rounds;
-mod supervisor;
-pub mod text;
+pub mod suite;
 mod verdict;
 
 use std::time::{Instant, SystemTime};
@@ -32,7 +32,7 @@ use impact_selector::local::sources::Sources;
 use impact_selector::selection::{Confidence, TestFile};
 use impact_selector::{Limits, Request, Result, Selection, Selector};
 
-pub use report::{CaseReport, Earlier, Report, Verdict};
+pub use report::{CaseReport, Earlier, Report, Shadow, Verdict};
 
 use crate::command::Commands;
 use crate::past::Past;

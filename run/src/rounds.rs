@@ -4,17 +4,15 @@ use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use impact_map_format::{Outcome, Recording};
-use impact_selector::record::carried;
-use impact_selector::record::launch::Recorder;
-use impact_selector::{Result, carry, text};
+use impact_selector::{Result, text};
 
 use crate::boot::{Ending, Launcher, Site};
 use crate::events::Attempt;
 use crate::plan::{Goal, Plan};
 use crate::report::{Earlier, SuiteError};
 use crate::roster::Case;
-use crate::supervisor::Supervisor;
-use crate::{Notice, Run};
+use crate::suite::{Recorder, Supervisor, carried};
+use crate::{Notice, Run, carry};
 
 const USUAL_RETRIES: u8 = 1;
 const RETRIES_IF_FLAKY: u8 = 3;
@@ -59,7 +57,7 @@ impl Run<'_> {
         let recorder = Recorder::find_or_unpack(LIBRARY, &self.selector.project)?;
         let mut launcher = Launcher {
             selector: self.selector,
-            supervisor: Supervisor::start(&self.selector.project)?,
+            supervisor: Supervisor::start(&self.selector.project, "impact-run-")?,
             shows_output: self.options.shows_output,
             records: !self.options.no_record && recorder.can_record(),
             recorder,

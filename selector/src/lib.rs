@@ -1,7 +1,7 @@
 //! Turns a git change and a map into a ranked, explained list of test cases.
 //!
 //! [`Selector::select`] reads as the stages do: `change`, `symbols`, `evidence`, `rank`. [`record`]
-//! runs a suite under the recorder, and [`index`] makes the map of it. This crate knows no byte
+//! reads the shards of a recorded suite, and [`index`] makes the map of them. This crate knows no byte
 //! layouts and never links Ruby.
 
 pub mod change;
@@ -15,7 +15,6 @@ pub mod index;
 pub mod jev;
 pub mod limits;
 pub mod local;
-pub mod output;
 pub mod project;
 mod rank;
 pub mod record;

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use impact_selector::record::{self, Mode, Options};
+use impact_run::record::{self, Mode, Options};
 use impact_selector::text::{count, size};
 use impact_selector::{Project, Result};
 

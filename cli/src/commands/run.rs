@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use impact_run::{Notice, Options, Run, junit, text};
+use impact_run::{Notice, Options, Run, junit};
 use impact_selector::Result;
 
 use super::ReportFormat;
 use super::select::Selecting;
 use crate::exit::Exit;
+use crate::output::run::text;
 use crate::terminal;
 
 #[derive(Args)]

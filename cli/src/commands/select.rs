@@ -5,11 +5,11 @@ use impact_selector::change::Change;
 use impact_selector::change::{Range, Since};
 use impact_selector::evidence::Findings;
 use impact_selector::limits::{budget, split};
-use impact_selector::{Granularity, Limits, Project, Request, Result, Selection, Selector, output};
+use impact_selector::{Granularity, Limits, Project, Request, Result, Selection, Selector};
 
 use super::MapOption;
 use crate::exit::Exit;
-use crate::terminal;
+use crate::{output, terminal};
 
 /// What `select`, and every command that selects, is told.
 #[derive(Args)]

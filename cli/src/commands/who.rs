@@ -1,10 +1,10 @@
 use clap::Args;
-use impact_selector::{Result, output};
+use impact_selector::Result;
 
 use super::MapOption;
 use super::select::{Format, Printing};
 use crate::exit::Exit;
-use crate::terminal;
+use crate::{output, terminal};
 
 #[derive(Args)]
 #[command(

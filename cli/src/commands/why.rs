@@ -1,11 +1,11 @@
 use clap::Args;
-use impact_selector::{Result, output};
+use impact_selector::Result;
 use serde_json::json;
 
 use super::ReportFormat;
 use super::select::Selecting;
 use crate::exit::Exit;
-use crate::terminal;
+use crate::{output, terminal};
 
 #[derive(Args)]
 #[command(

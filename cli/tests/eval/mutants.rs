@@ -85,6 +85,22 @@ fn an_interruption_leaves_no_copy_and_no_fault_in_the_tree() {
 }
 
 #[test]
+fn a_kill_leaves_no_process_and_no_copy() {
+    // The test has a child of its own, and neither heeds a polite signal.
+    let hang = "trap(:TERM) {}; child = fork { loop { sleep } }
+        File.write(\"#{ENV['SIGN']}.new\", \"#{$$},#{child}\"); File.rename(\"#{ENV['SIGN']}.new\", ENV['SIGN'])
+        loop { sleep }";
+    let mut project = recorded_app(DOUBLE, &[("waits", &format!("({hang}) if double(2) != 4"))]);
+    project.set_env("SIGN", project.path("../sign"));
+    let mut running = project.start("impact", &["eval", "--mutants=1", "--time-limit=2m"]);
+    project.shell("until [ -e ../sign ]; do sleep 0.02; done; ls ../temporary").success().prints("impact-mutants-");
+    running.kill();
+    assert_eq!(running.wait().status.code(), None);
+    let calm = "while ps -o stat= -p $(cat ../sign) | grep -qv Z || [ -n \"$(ls ../temporary)\" ]; do sleep 0.02; done";
+    project.shell(calm).success();
+}
+
+#[test]
 fn what_cannot_work_is_refused_with_its_cause() {
     let project = recorded_app(DOUBLE, &[("doubles", "assert_equal 4, double(2)")]);
     let mutate = |arguments: &[&str]| project.impact(&[&["eval", "--mutants", "1"], arguments].concat());

@@ -11,4 +11,12 @@ mod sample;
 mod shards;
 #[path = "../support/mod.rs"]
 mod support;
+
+// The binary's own renderers, which have to take whatever a damaged map gives them.
+#[allow(dead_code)]
+#[path = "../../src/output/map.rs"]
+mod map_output;
+#[allow(dead_code)]
+#[path = "../../src/output/text.rs"]
+mod text_output;
 mod texts;

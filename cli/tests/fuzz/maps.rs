@@ -1,11 +1,11 @@
 use impact_map_format::Map;
 use impact_prune::{Options, Suite};
 use impact_selector::change::{Change, Range};
-use impact_selector::{Granularity, Request, Result, Selection, Selector, index, output};
+use impact_selector::{Granularity, Request, Result, Selection, Selector, index};
 
 use crate::mutate::Random;
 use crate::support::Project;
-use crate::{driver, sample};
+use crate::{driver, map_output, sample, text_output};
 
 const HEADER: usize = 184;
 const FIRST_EXTENT: usize = 40;
@@ -93,7 +93,7 @@ fn use_all_of(selector: &Selector, bench: &Bench, random: &mut Random) -> Result
     for (request, change) in bench.changes.iter().skip(random.below(2)).step_by(2) {
         let Ok(findings) = selector.findings(change, request) else { continue };
         let Ok(selection) = selector.rank(change, &findings, request) else { continue };
-        output::text::selection(&selection);
+        text_output::selection(&selection);
         _ = selector.why(
             random.pick::<&str>(&["test/cart_test.rb:5", "test/rates_test.rb", "total"]),
             &findings,
@@ -109,7 +109,7 @@ fn use_all_of(selector: &Selector, bench: &Bench, random: &mut Random) -> Result
         });
     }
     let data = selector.map.to_data()?;
-    output::map::export(&data);
+    map_output::export(&data);
     let sound = Map::from_bytes(bench.bytes.clone())?.to_data()?;
     index::merge([data, sound])?.to_bytes()?;
     Ok(())

@@ -6,6 +6,7 @@ mod support;
 mod crowds;
 mod disks;
 mod kills;
+mod signals;
 
 use support::Project;
 use support::samples::TOTAL_CASES;

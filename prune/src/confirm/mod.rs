@@ -5,8 +5,7 @@ mod process;
 mod results;
 
 use impact_map_format::{Framework, NodeSet};
-use impact_selector::record::Watchdog;
-use impact_selector::record::launch;
+use impact_run::suite::{Supervisor, Terms};
 use impact_selector::storage::write_atomically;
 use impact_selector::{Error, Result, text};
 
@@ -57,16 +56,16 @@ impl Suite<'_> {
     fn confirm(&mut self, tests: &NodeSet, given: &[String], tell: impl Fn(&str)) -> Result<()> {
         let log = self.project.state_folder()?.join(LOG);
         let output = std::fs::File::create(&log).map_err(Error::io("write", &log))?;
-        let watchdog = Watchdog::start(self.project, "impact-prune-")?;
+        let mut supervisor = Supervisor::start(self.project, "impact-prune-")?;
         let batches = self.batches(tests);
         for (number, batch) in batches.iter().enumerate() {
             if batches.len() > 1 {
                 tell(&format!("part {} of {}", number + 1, batches.len()));
             }
-            self.write_plan(batch, watchdog.folder())?;
-            let process = self.process(batch, given, watchdog.folder(), &output);
-            match process.and_then(|mut process| launch::run(&mut process, &watchdog)) {
-                Ok(ending) if ending.was_interrupted => {
+            self.write_plan(batch, supervisor.folder())?;
+            let process = self.process(batch, given, supervisor.folder(), &output);
+            match process.and_then(|mut process| supervisor.run(&mut process, Terms::APART)) {
+                Ok(_) if supervisor.was_interrupted() => {
                     return Err(Error::unable("the confirming run was interrupted", "`--no-confirm` does without it"));
                 }
                 Ok(_) => {}
@@ -76,7 +75,7 @@ impl Suite<'_> {
                 }
             }
         }
-        let results = std::fs::read(watchdog.folder().join("results")).unwrap_or_default();
+        let results = std::fs::read(supervisor.folder().join("results")).unwrap_or_default();
         let missing = (tests - self.learn(&results)?).len() as usize;
         if missing > 0 {
             self.warnings.push(format!(

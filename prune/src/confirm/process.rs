@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use impact_map_format::NodeSet;
-use impact_selector::record::carried;
-use impact_selector::record::launch::Recorder;
-use impact_selector::record::runner::{self, SuiteCommand};
-use impact_selector::{Error, Result, carry, text};
+use impact_run::carry;
+use impact_run::suite::{Recorder, SuiteCommand, carried, runner};
+use impact_selector::{Error, Result, text};
 
 use super::batches::Batch;
 use super::key;
@@ -58,7 +57,6 @@ impl Suite<'_> {
             .env("IMPACT_BRANCHES", plan)
             .env("IMPACT_ROOT", &self.project.root)
             .envs([("DISABLE_SPRING", "1"), ("DISABLE_BOOTSNAP_COMPILE_CACHE", "1")])
-            .stdin(Stdio::null())
             .stderr(output()?)
             .stdout(output()?);
         Ok(process)

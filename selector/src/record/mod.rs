@@ -1,48 +1,21 @@
-//! `impact record`: runs the suite under the recorder and turns its shards into the map.
+//! Turns the shards of a recorded suite into the map, and stores it.
 
-pub mod carried;
-pub mod launch;
 mod replace;
-pub mod runner;
-mod watchdog;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use impact_map_format::{Info, MapData, Outcome, Recording, shard};
+use impact_map_format::{Info, MapData, Recording, shard};
 use indicatif::{ProgressBar, ProgressStyle};
 
-pub use replace::Mode;
-pub use watchdog::Watchdog;
+pub use replace::{Mode, check_place, store};
 
 use crate::git::Entry;
 use crate::history::CoChanges;
 use crate::index::{self, Snapshot};
 use crate::{Error, Project, Result, text};
-
-const MOST_WARNINGS: usize = 10;
-
-#[derive(Debug, Default)]
-pub struct Options {
-    /// Empty for the command in the settings, or else the usual one.
-    pub command: Vec<String>,
-    /// As the user typed them.
-    pub sources: Vec<PathBuf>,
-    pub map: Option<PathBuf>,
-    pub mode: Mode,
-}
-
-#[derive(Debug)]
-pub struct Report {
-    pub path: PathBuf,
-    pub info: Info,
-    pub cases: usize,
-    pub failed_cases: usize,
-    pub bytes: usize,
-    pub command_succeeded: bool,
-}
 
 /// The working tree before the tests ran.
 pub struct Before {
@@ -52,88 +25,6 @@ pub struct Before {
 
 pub fn seconds_now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
-}
-
-/// `warn` is told at once of anything that the user should know, also when an error follows.
-pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)) -> Result<Report> {
-    let sources = sources(project, &options.sources)?;
-    let command = runner::command(project, &options.command)?;
-    project.state_folder()?;
-    let path = project.map_path(options.map.as_deref());
-    replace::check_place(&path)?;
-    let watchdog = Watchdog::start(project, "impact-shards-")?;
-    let before = Before { at: SystemTime::now(), files: project.repo.files(None)? };
-
-    let mut process = command.to_process();
-    launch::Recorder::find()?.attach(&mut process, project, watchdog.folder(), &sources)?;
-    let ending = launch::run(&mut process, &watchdog)?;
-
-    let progress = progress_bar();
-    let mut recording = read_shards(watchdog.folder(), &progress, warn)?;
-    drop(watchdog);
-    if ending.was_interrupted {
-        recording.incomplete.insert("the run was interrupted".into());
-    }
-    if recording.cases.is_empty() {
-        return Err(Error::unable(
-            format!(
-                "nothing was recorded: `{command}` ran no Minitest or RSpec test under the recorder ({})",
-                ending.status
-            ),
-            "give the command that runs the suite after `--`; it has to pass RUBYOPT on to Ruby",
-        ));
-    }
-    let data = make_map(project, recording, Some(&before), sources, &progress)?;
-    progress.finish_and_clear();
-    if data.cases.is_empty() {
-        return Err(Error::unable(
-            format!(
-                "nothing was recorded: the tests that ran are not files of the project at {}",
-                project.root.display()
-            ),
-            "run `impact record` in the folder of the app, and see that git does not ignore its tests",
-        ));
-    }
-    let failed_cases = data.cases.iter().filter(|case| case.outcome == Outcome::Failed).count();
-    for file in data.files.iter().filter(|file| file.entry.blob.is_none()).take(MOST_WARNINGS) {
-        warn(format!(
-            "{} was saved while the tests ran; it counts as changed until the next recording",
-            file.entry.path
-        ));
-    }
-    project.state_folder()?;
-    let old_path = project.existing_map_path(options.map.as_deref());
-    let (data, bytes) = replace::store(data, &path, &old_path, options.mode, warn)?;
-    // Freeing a large map piece by piece takes a second, and the process is about to end.
-    let data = std::mem::ManuallyDrop::new(data);
-    Ok(Report {
-        path,
-        cases: data.cases.len(),
-        info: data.info.clone(),
-        failed_cases,
-        bytes,
-        command_succeeded: ending.status.success() && !ending.was_interrupted,
-    })
-}
-
-fn sources(project: &Project, typed: &[PathBuf]) -> Result<Vec<String>> {
-    let configured: Vec<PathBuf> = project.config.sources.iter().map(|folder| project.root.join(folder)).collect();
-    let mut sources = BTreeSet::new();
-    for folder in if typed.is_empty() { &configured } else { typed } {
-        let path = project.relative(folder)?;
-        let real = project.root.join(&path).canonicalize().ok().and_then(|real| project.repo.project_path_of(&real));
-        match real.filter(|real| !real.starts_with("../") && !real.contains(':')) {
-            Some(real) if real.is_empty() => return Ok(Vec::new()),
-            Some(real) => sources.insert(real),
-            None => {
-                return Err(Error::usage(
-                    format!("the source folder `{path}` is not in the project"),
-                    "name a folder such as `app` or `lib`, without a colon",
-                ));
-            }
-        };
-    }
-    Ok(sources.into_iter().collect())
 }
 
 /// Shown only on a terminal.

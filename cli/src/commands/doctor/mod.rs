@@ -4,7 +4,7 @@ mod tools;
 use std::fmt::Display;
 
 use clap::{Args, ValueEnum};
-use impact_selector::record::launch::{self, Recorder};
+use impact_run::suite::recorder::{self, Recorder};
 use impact_selector::text::printable;
 use impact_selector::{Error, Result};
 use serde::Serialize;
@@ -97,7 +97,7 @@ fn examine(map: &MapOption) -> Vec<Check> {
 pub fn run(arguments: Arguments) -> Result<Exit> {
     if let Some(place) = arguments.print {
         let path = match place {
-            Place::Binary => launch::binary()?,
+            Place::Binary => recorder::binary()?,
             Place::Recorder => Recorder::find()?.entry(),
         };
         return terminal::print(&format!("{}\n", path.display())).map(|()| Exit::Done);

@@ -5,8 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use impact_selector::record::launch::Recorder;
-use impact_selector::record::runner;
+use impact_run::suite::{Recorder, runner};
 use impact_selector::{Error, Project, Result};
 
 use super::Check;

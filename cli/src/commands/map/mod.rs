@@ -4,11 +4,11 @@ mod remote;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use impact_selector::output::map;
 use impact_selector::{Error, Result, project};
 
 use super::{MapOption, ReportFormat};
 use crate::exit::Exit;
+use crate::output::map;
 use crate::terminal;
 
 #[derive(Subcommand)]

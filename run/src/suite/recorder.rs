@@ -1,16 +1,13 @@
-//! Finding the recorder, and running a command with it loaded into every Ruby.
+//! Finding the recorder, and loading it into every Ruby that a command starts.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::process::Command;
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
+use impact_selector::{Error, ErrorKind, Project, Result};
 
-use super::{Watchdog, carried};
-use crate::{Error, ErrorKind, Project, Result};
+use super::carried;
 
 const ENTRY: &str = "impact_recorder";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -148,43 +145,4 @@ fn requirable(extension: &Path, scratch: &Path) -> Result<PathBuf> {
     let copy = scratch.join(format!("lib{ENTRY}.bundle"));
     std::fs::copy(extension, &copy).map_err(Error::io("write", &copy))?;
     Ok(copy)
-}
-
-pub struct Ending {
-    pub status: ExitStatus,
-    pub was_interrupted: bool,
-}
-
-/// Waits for the command even after Ctrl-C, so that the tests which finished are kept.
-pub fn run(process: &mut Command, watchdog: &Watchdog) -> Result<Ending> {
-    let program = process.get_program().to_string_lossy().into_owned();
-    let cannot_run =
-        |error| Error::unable(format!("cannot run `{program}`: {error}"), "check the command, and that it is on PATH");
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(cannot_run)?;
-    let mut child = process.spawn().map_err(cannot_run)?;
-    watchdog.follow(Some(&child));
-    let (pid, listener, was_interrupted) =
-        (rustix::process::Pid::from_child(&child), signals.handle(), AtomicBool::new(false));
-    let status = std::thread::scope(|scope| {
-        scope.spawn(|| {
-            for signal in &mut signals {
-                was_interrupted.store(true, Relaxed);
-                // A terminal's Ctrl-C has reached the child already, and a second one would make it quit at once.
-                let is_from_terminal = signal == SIGINT && is_in_foreground();
-                if let Some(signal) = rustix::process::Signal::from_named_raw(signal).filter(|_| !is_from_terminal) {
-                    let _ = rustix::process::kill_process(pid, signal);
-                }
-            }
-        });
-        let status = child.wait();
-        watchdog.follow(None);
-        listener.close();
-        status
-    });
-    Ok(Ending { status: status.map_err(cannot_run)?, was_interrupted: was_interrupted.into_inner() })
-}
-
-fn is_in_foreground() -> bool {
-    std::fs::File::open("/dev/tty")
-        .is_ok_and(|terminal| rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp()))
 }

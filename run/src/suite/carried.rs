@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::storage::write_atomically;
-use crate::{Project, Result};
+use impact_selector::storage::write_atomically;
+use impact_selector::{Project, Result};
 
 /// Each file's path in `ruby/lib`, and its text.
 pub type Files = [(&'static str, &'static str)];

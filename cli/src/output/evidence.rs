@@ -3,14 +3,14 @@
 use std::fmt::{self, Write};
 use std::path::Path;
 
+use impact_selector::evidence::Findings;
+use impact_selector::storage::write_atomically;
+use impact_selector::text::{duration, number, printable};
+use impact_selector::weights::Weights;
+use impact_selector::{Result, Selection};
 use serde_json::json;
 
 use super::text::{headline, some_of};
-use crate::evidence::Findings;
-use crate::storage::write_atomically;
-use crate::text::{duration, number, printable};
-use crate::weights::Weights;
-use crate::{Result, Selection};
 
 /// Keeps a comment within what code hosts accept.
 const MOST_ROWS: usize = 50;
@@ -39,7 +39,7 @@ pub fn write(folder: &Path, selection: &Selection, findings: &Findings, weights:
 }
 
 /// Text that Markdown shows as it is, also in a table, and that mentions nobody.
-pub fn escape(text: &str) -> String {
+fn escape(text: &str) -> String {
     let letters: Vec<char> = printable(text).chars().collect();
     let is = |at: Option<usize>, test: fn(char) -> bool| at.and_then(|at| letters.get(at)).is_some_and(|it| test(*it));
     let escape = |(at, letter): (usize, &char)| {

@@ -2,4 +2,5 @@
 
 pub mod evidence;
 pub mod map;
+pub mod run;
 pub mod text;

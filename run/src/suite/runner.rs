@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Project, Result};
+use impact_selector::{Error, Project, Result};
 
 /// Loads every Minitest file, for a project without a runner of its own.
 const PLAIN_MINITEST: &str = r#"Dir["{test,spec}/**/{*_test,test_*,*_spec}.rb"].grep_v(%r{/(fixtures|dummy)/|test_helper}).each { |f| require "./#{f}" }"#;

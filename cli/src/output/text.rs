@@ -2,11 +2,10 @@
 
 use std::fmt::{self, Write};
 
+use impact_selector::explain::Explanation;
+use impact_selector::selection::{How, Selection, TestFile};
+use impact_selector::text::{count, duration, number, printable};
 use rustc_hash::FxHashMap;
-
-use crate::explain::Explanation;
-use crate::selection::{How, Selection, TestFile};
-use crate::text::{count, duration, number, printable};
 
 const MOST_FILES: usize = 12;
 const MOST_SYMBOLS: usize = 8;
@@ -68,7 +67,7 @@ fn write_selection(out: &mut String, selection: &Selection) -> fmt::Result {
         )?;
         write_tests(out, &selection.tests, MOST_TESTS, MOST_CASES)?;
     }
-    if let Some(summary) = crate::jev::summary(selection) {
+    if let Some(summary) = impact_selector::jev::summary(selection) {
         writeln!(out, "\n{summary}")?;
     }
     if !selection.gaps.is_empty() {

@@ -5,10 +5,9 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use rustix::process::Pid;
+use impact_selector::{Error, Project, Result};
+use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
-
-use crate::{Error, Project, Result};
 
 /// Each line of its input is the process to end, if any. The input stops short of `done` only after a kill.
 /// Each process is stopped before its children are listed, so that it starts no more. They are also listed before
@@ -34,6 +33,13 @@ pub struct Watchdog {
     folder: TempDir,
 }
 
+fn start_shell(folder: &Path) -> Result<Child> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", SCRIPT, "impact-watchdog"]).arg(folder).process_group(0);
+    let shell = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    shell.map_err(|error| Error::unable(format!("cannot watch over the tests: {error}"), "check that /bin/sh runs"))
+}
+
 impl Watchdog {
     /// `prefix` starts the folder's name.
     pub fn start(project: &Project, prefix: &str) -> Result<Self> {
@@ -43,11 +49,7 @@ impl Watchdog {
             Err(_) => TempDir::with_prefix_in(prefix, project.state_folder()?)
                 .map_err(Error::io("write to", &std::env::temp_dir()))?,
         };
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", SCRIPT, "impact-watchdog"]).arg(folder.path()).process_group(0);
-        let shell = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        let unable = |error| Error::unable(format!("cannot watch over the tests: {error}"), "check that /bin/sh runs");
-        Ok(Self { shell: shell.map_err(unable)?, folder })
+        Ok(Self { shell: start_shell(folder.path())?, folder })
     }
 
     pub fn folder(&self) -> &Path {
@@ -57,6 +59,15 @@ impl Watchdog {
     /// A process group whose members are all ended too, whoever their parents are.
     pub fn group(&self) -> Pid {
         Pid::from_child(&self.shell)
+    }
+
+    /// The shell dies with its group, so another takes over first.
+    pub fn kill_group(&mut self) -> Result<()> {
+        let mut old = std::mem::replace(&mut self.shell, start_shell(self.folder.path())?);
+        let _ = kill_process_group(Pid::from_child(&old), Signal::KILL);
+        // Waiting closes its input, which it must not live to see.
+        let _ = old.wait();
+        Ok(())
     }
 
     /// Names the process that is to be ended with its descendants; none once it has been waited for.

@@ -2,11 +2,11 @@
 
 use std::fmt::{self, Write};
 
-use impact_selector::output::text::some_of;
+use impact_run::{CaseReport, Earlier, Report, Shadow, Verdict};
 use impact_selector::selection::{Confidence, How};
 use impact_selector::text::{count, duration, number, printable};
 
-use crate::report::{CaseReport, Earlier, Report, Shadow, Verdict};
+use crate::output::text::some_of;
 
 const MOST_IN_FULL: usize = 8;
 const MOST_NAMED: usize = 100;

@@ -5,10 +5,9 @@ use std::fmt;
 use std::path::Path;
 
 use impact_map_format::{FORMAT_VERSION, FileData, Map, MapData, Node, NodeSet};
+use impact_selector::text::{count, duration, number, printable, size};
 use serde::Serialize;
 use serde_json::{Value, json};
-
-use crate::text::{count, duration, number, printable, size};
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -61,7 +60,7 @@ impl Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let age = match crate::record::seconds_now().saturating_sub(self.recorded_at) as usize {
+        let age = match impact_selector::record::seconds_now().saturating_sub(self.recorded_at) as usize {
             seconds @ ..120 => count(seconds, "second"),
             seconds @ ..7200 => count(seconds / 60, "minute"),
             seconds @ ..172_800 => count(seconds / 3600, "hour"),

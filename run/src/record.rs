@@ -1,0 +1,119 @@
+//! `impact record`: runs the suite under the recorder, and has the selector make the map of its shards.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use impact_map_format::{Info, Outcome};
+pub use impact_selector::record::Mode;
+use impact_selector::record::{Before, check_place, make_map, progress_bar, read_shards, store};
+use impact_selector::{Error, Project, Result};
+
+use crate::suite::{Recorder, Supervisor, Terms, runner};
+
+const MOST_WARNINGS: usize = 10;
+
+#[derive(Debug, Default)]
+pub struct Options {
+    /// Empty for the command in the settings, or else the usual one.
+    pub command: Vec<String>,
+    /// As the user typed them.
+    pub sources: Vec<PathBuf>,
+    pub map: Option<PathBuf>,
+    pub mode: Mode,
+}
+
+#[derive(Debug)]
+pub struct Report {
+    pub path: PathBuf,
+    pub info: Info,
+    pub cases: usize,
+    pub failed_cases: usize,
+    pub bytes: usize,
+    pub command_succeeded: bool,
+}
+
+/// `warn` is told at once of anything that the user should know, also when an error follows.
+pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)) -> Result<Report> {
+    let sources = sources(project, &options.sources)?;
+    let command = runner::command(project, &options.command)?;
+    project.state_folder()?;
+    let path = project.map_path(options.map.as_deref());
+    check_place(&path)?;
+    let mut supervisor = Supervisor::start(project, "impact-shards-")?;
+    let before = Before { at: SystemTime::now(), files: project.repo.files(None)? };
+
+    let mut process = command.to_process();
+    Recorder::find()?.attach(&mut process, project, supervisor.folder(), &sources)?;
+    // The tests that finish after Ctrl-C are kept too.
+    let ending = supervisor.run(&mut process, Terms::AS_TYPED)?;
+    supervisor.release_signals();
+    let was_interrupted = supervisor.was_interrupted();
+
+    let progress = progress_bar();
+    let mut recording = read_shards(supervisor.folder(), &progress, warn)?;
+    drop(supervisor);
+    if was_interrupted {
+        recording.incomplete.insert("the run was interrupted".into());
+    }
+    if recording.cases.is_empty() {
+        return Err(Error::unable(
+            format!(
+                "nothing was recorded: `{command}` ran no Minitest or RSpec test under the recorder ({})",
+                ending.status
+            ),
+            "give the command that runs the suite after `--`; it has to pass RUBYOPT on to Ruby",
+        ));
+    }
+    let data = make_map(project, recording, Some(&before), sources, &progress)?;
+    progress.finish_and_clear();
+    if data.cases.is_empty() {
+        return Err(Error::unable(
+            format!(
+                "nothing was recorded: the tests that ran are not files of the project at {}",
+                project.root.display()
+            ),
+            "run `impact record` in the folder of the app, and see that git does not ignore its tests",
+        ));
+    }
+    let failed_cases = data.cases.iter().filter(|case| case.outcome == Outcome::Failed).count();
+    for file in data.files.iter().filter(|file| file.entry.blob.is_none()).take(MOST_WARNINGS) {
+        warn(format!(
+            "{} was saved while the tests ran; it counts as changed until the next recording",
+            file.entry.path
+        ));
+    }
+    project.state_folder()?;
+    let old_path = project.existing_map_path(options.map.as_deref());
+    let (data, bytes) = store(data, &path, &old_path, options.mode, warn)?;
+    // Freeing a large map piece by piece takes a second, and the process is about to end.
+    let data = std::mem::ManuallyDrop::new(data);
+    Ok(Report {
+        path,
+        cases: data.cases.len(),
+        info: data.info.clone(),
+        failed_cases,
+        bytes,
+        command_succeeded: ending.status.success() && !was_interrupted,
+    })
+}
+
+fn sources(project: &Project, typed: &[PathBuf]) -> Result<Vec<String>> {
+    let configured: Vec<PathBuf> = project.config.sources.iter().map(|folder| project.root.join(folder)).collect();
+    let mut sources = BTreeSet::new();
+    for folder in if typed.is_empty() { &configured } else { typed } {
+        let path = project.relative(folder)?;
+        let real = project.root.join(&path).canonicalize().ok().and_then(|real| project.repo.project_path_of(&real));
+        match real.filter(|real| !real.starts_with("../") && !real.contains(':')) {
+            Some(real) if real.is_empty() => return Ok(Vec::new()),
+            Some(real) => sources.insert(real),
+            None => {
+                return Err(Error::usage(
+                    format!("the source folder `{path}` is not in the project"),
+                    "name a folder such as `app` or `lib`, without a colon",
+                ));
+            }
+        };
+    }
+    Ok(sources.into_iter().collect())
+}
