@@ -9,7 +9,8 @@ use crate::failures::failed_tests;
 use crate::script::Step;
 use crate::support::{Finished, IMPACT, Project, quote};
 
-const PLAIN_MINITEST: &str = r##"ruby -Ilib -Itest -e 'Dir["test/**/*_test.rb"].sort.each { |f| require "./#{f}" }'"##;
+pub const PLAIN_MINITEST: &str =
+    r##"ruby -Ilib -Itest -e 'Dir["test/**/*_test.rb"].sort.each { |f| require "./#{f}" }'"##;
 
 /// A test's file and name.
 type Test<'a> = (&'a str, &'a str);
@@ -142,7 +143,7 @@ fn succeeded(finished: &Finished) -> Result<(), String> {
     if finished.status.success() { Ok(()) } else { Err(finished.to_string()) }
 }
 
-fn is_selected(selection: &Value, file: &str, name: &str) -> bool {
+pub fn is_selected(selection: &Value, file: &str, name: &str) -> bool {
     let names_it = |pick: &Value| items(&pick["cases"]).any(|case| case["name"] == name);
     selection["whole_suite"] == true
         || items(&selection["tests"]).any(|pick| pick["test"] == file && (pick["whole_file"] == true || names_it(pick)))

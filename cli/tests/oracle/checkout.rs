@@ -1,0 +1,85 @@
+//! A scratch repository that holds one version of a project at a time, and runs commands on it.
+
+use std::cell::RefCell;
+use std::fs;
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use crate::model::Project;
+use crate::render::{self, Files};
+use crate::runner::{self, Outcome};
+use crate::support;
+
+/// Starting RubyGems takes two thirds of a plain run, so Ruby is told where the runners are. Recordings go the usual way.
+static WITHOUT_RUBYGEMS: LazyLock<String> = LazyLock::new(|| {
+    let script = "print Gem.loaded_specs.values.reject(&:default_gem?).flat_map(&:full_require_paths).join(':')";
+    let folders = support::Project::without_git().run("ruby", &["-rminitest", "-rrspec", "-e", script]);
+    format!("export RUBYOPT=--disable-gems RUBYLIB={}", support::quote(&folders.success().stdout))
+});
+
+/// The `impact` that is being judged.
+pub struct Tool {
+    pub binary: String,
+    pub select_options: &'static [&'static str],
+}
+
+pub struct Checkout {
+    folder: support::Project,
+    files: Files,
+    last_run: RefCell<String>,
+}
+
+impl Checkout {
+    pub fn new() -> Self {
+        Self { folder: support::Project::new(), files: Files::new(), last_run: RefCell::default() }
+    }
+
+    /// Touches only the files that differ, as an editor would.
+    pub fn show(&mut self, project: &Project) {
+        let files = render::files(project);
+        for path in self.files.keys().filter(|path| !files.contains_key(*path)).map(|path| self.folder.path(path)) {
+            fs::remove_file(&path).expect("delete a file");
+            // As with git, a folder goes with its last file.
+            path.ancestors().skip(1).find(|folder| fs::remove_dir(folder).is_err());
+        }
+        for (path, text) in files.iter().filter(|(path, text)| self.files.get(*path) != Some(text)) {
+            self.folder.write(path, text);
+        }
+        self.files = files;
+    }
+
+    pub fn run(&self, command: &str) -> Outcome {
+        let run = self.folder.shell(&format!("{}; {command}", *WITHOUT_RUBYGEMS));
+        self.last_run.replace(run.to_string());
+        Outcome::read(&run)
+    }
+
+    /// What the last run of tests printed, and the files that it ran on.
+    pub fn describe(&self) -> String {
+        let files: String = self.files.iter().map(|(path, text)| format!("--- file {path}\n{text}")).collect();
+        format!("{}\n{files}", self.last_run.borrow())
+    }
+
+    pub fn run_suite(&mut self, project: &Project) -> Outcome {
+        self.show(project);
+        self.run(&runner::suite(project))
+    }
+
+    pub fn commit(&mut self, project: &Project) {
+        self.show(project);
+        self.folder.commit("Change");
+    }
+
+    /// Gives nothing if the tests fail by themselves. That they fail only under `impact` is a fault.
+    pub fn record(&self, tool: &Tool, options: &[&str], command: &str) -> Option<()> {
+        let recording = self.folder.run(&tool.binary, &[&["record"], options, &["--", "sh", "-c", command]].concat());
+        assert!(recording.status.success() || !self.run(command).is_green(), "the tests pass, but {recording}");
+        recording.status.success().then_some(())
+    }
+
+    pub fn select(&self, tool: &Tool) -> Value {
+        let arguments = [&["select", "--format", "json", "--no-jev"], tool.select_options].concat();
+        self.folder.run(&tool.binary, &arguments).success().json()
+    }
+}
