@@ -2,58 +2,57 @@
 
 use std::path::Path;
 
-use impact_selector::local::sources::line_follower;
-use impact_selector::{Error, Result, symbols, text};
+use impact_selector::git::ObjectId;
+use impact_selector::local::sources::{Sources, line_follower};
+use impact_selector::{Error, Result, Selector, symbols, text};
 
-use crate::boot::{Launcher, Site};
+use crate::boot::Launcher;
+use crate::command::Commands;
+use crate::messages::Attempt;
 use crate::plan::{Goal, Plan};
 use crate::roster::{Roster, Standing};
-use crate::rounds::Course;
 use crate::suite::ProjectCopy;
-use crate::{Notice, Run};
 
-impl Run<'_> {
-    pub(crate) fn check_base(&self, launcher: &mut Launcher<'_>, course: &mut Course, tell: &mut dyn FnMut(Notice)) {
-        let cases: Vec<usize> = self.unexplained(course).filter(|at| !course.at_base.contains_key(at)).collect();
-        if cases.is_empty() {
-            return;
-        }
-        tell(Notice::Progress(format!("running {} at the base", text::count(cases.len(), "failure"))));
-        let records = std::mem::take(&mut launcher.records);
-        let outcome = self.run_at_base(launcher, &cases);
-        launcher.records = records;
-        let roster = match outcome {
-            Ok(roster) => roster,
-            Err(error) => return tell(Notice::Warning(format!("cannot check the base: {error}; {}", error.hint))),
-        };
-        for at in cases {
-            let case = &roster.cases[at];
-            if case.standing == Standing::Gone || !case.attempts.is_empty() {
-                course.at_base.insert(at, case.attempts.last().cloned());
-            }
-        }
-    }
+pub struct Base<'a, 's> {
+    pub selector: &'a Selector,
+    /// None if the change starts at the recording.
+    pub commit: Option<&'a ObjectId>,
+    pub sources: &'a Sources<'s>,
+    pub commands: &'a Commands,
+}
 
-    fn run_at_base(&self, launcher: &mut Launcher<'_>, cases: &[usize]) -> Result<Roster> {
-        let (project, info) = (&self.selector.project, self.selector.map.info());
-        let recorded = || project.repo.commit(info.commit.as_ref().filter(|_| info.tree.is_some())?).ok();
-        let commit = self.change.base.clone().or_else(recorded).ok_or_else(|| {
-            Error::unable("no commit here has the files of the recording", "use `--since`, with the history fetched")
-        })?;
-        let scratch = launcher.supervisor.folder();
-        let folder = tempfile::tempdir_in(scratch).map_err(Error::io("write to", scratch))?;
-        let copy = ProjectCopy::of_commit(project, &commit, folder.path())?;
-        let root = copy.place_of(&project.root);
-        let mut roster = self.roster_at(&root, cases)?;
+impl Base<'_, '_> {
+    /// How each of these cases does there, or None if it does not exist. One that did not run is left out.
+    pub fn attempts(
+        &self,
+        launcher: &mut Launcher<'_>,
+        roster: &Roster,
+        cases: &[usize],
+    ) -> Result<Vec<(usize, Option<Attempt>)>> {
+        let (project, folder) = (&self.selector.project, launcher.scratch_folder()?);
+        let copy = ProjectCopy::of_commit(project, &self.commit()?, folder.path())?;
+        let mut roster = self.roster_at(&copy.place_of(&project.root), roster, cases)?;
         let present: Vec<usize> =
             cases.iter().copied().filter(|at| roster.cases[*at].standing != Standing::Gone).collect();
-        let (goal, site) = (Goal::Again(&present), Site { root: &root, adjust: &|process| copy.redirect(process) });
-        for mut command in self.commands.for_frameworks(&Plan { roster: &roster, goal }.frameworks()) {
-            if present.is_empty() {
-                break;
-            }
-            command.suite = copy.command(&command.suite);
-            let ending = launcher.boot(&command, &site, (&mut roster, goal), &mut |_| {}, &mut drop)?;
+        if !present.is_empty() {
+            self.run(launcher, &copy, &mut roster, Goal::Again(&present))?;
+        }
+        let cases = cases.iter().map(|at| (*at, &roster.cases[*at]));
+        let known = cases.filter(|(_, case)| case.standing == Standing::Gone || !case.attempts.is_empty());
+        Ok(known.map(|(at, case)| (at, case.attempts.last().cloned())).collect())
+    }
+
+    fn commit(&self) -> Result<ObjectId> {
+        let (repo, info) = (&self.selector.project.repo, self.selector.map.info());
+        let recorded = || repo.commit(info.commit.as_ref().filter(|_| info.tree.is_some())?).ok();
+        self.commit.cloned().or_else(recorded).ok_or_else(|| {
+            Error::unable("no commit here has the files of the recording", "use `--since`, with the history fetched")
+        })
+    }
+
+    fn run(&self, launcher: &mut Launcher<'_>, copy: &ProjectCopy, roster: &mut Roster, goal: Goal<'_>) -> Result<()> {
+        for command in self.commands.for_frameworks(&Plan { roster, goal }.frameworks()) {
+            let ending = launcher.boot(&command, Some(copy), roster, goal, &mut |_| {})?;
             if !ending.is_complete {
                 let error = ending.errors.first().and_then(|error| error.message.lines().next().map(str::to_owned));
                 let cause = error.unwrap_or_else(|| ending.status.to_string());
@@ -63,12 +62,12 @@ impl Run<'_> {
                 ));
             }
         }
-        Ok(roster)
+        Ok(())
     }
 
     /// The roster with the lines that these cases and their neighbours have in another checkout.
-    fn roster_at(&self, root: &Path, cases: &[usize]) -> Result<Roster> {
-        let mut roster = self.roster.clone();
+    fn roster_at(&self, root: &Path, roster: &Roster, cases: &[usize]) -> Result<Roster> {
+        let mut roster = roster.clone();
         for (path, file) in
             roster.files.iter().filter(|(_, file)| file.cases.iter().any(|at| cases.binary_search(at).is_ok()))
         {

@@ -1,24 +1,30 @@
 //! The changed symbols that a case had to do with: in its backtrace, in what it ran, or on the way to its selection.
 
-use impact_map_format::NodeSet;
-use impact_map_format::Topic;
+use std::cell::OnceCell;
+
 use impact_map_format::shard::Unit;
+use impact_map_format::{Map, NodeSet, Recording, Topic};
 use impact_selector::Result;
-use impact_selector::evidence::{StepId, View};
+use impact_selector::change::Change;
+use impact_selector::evidence::{Findings, StepId, View};
 use impact_selector::local::learn::{caches, footprint};
+use impact_selector::local::sources::Sources;
 use rustc_hash::FxHashMap;
 
-use crate::Run;
 use crate::roster::Case;
-use crate::rounds::Course;
 
-pub struct Suspects<'a, 'r> {
-    run: &'a Run<'r>,
-    course: &'a Course,
-    /// For each recording, its caches and its units in changed files.
-    recordings: Vec<(Vec<(u32, &'a NodeSet)>, NodeSet)>,
+pub struct Suspects<'a, 's> {
+    map: &'a Map,
+    sources: &'a Sources<'s>,
+    change: &'a Change,
+    findings: &'a Findings,
+    /// Each with its digest, once a failure needs it.
+    recordings: Vec<(&'a Recording, OnceCell<Digest<'a>>)>,
     by_place: FxHashMap<(String, u32), Vec<String>>,
 }
+
+/// A recording's caches, and its units in changed files.
+type Digest<'a> = (Vec<(u32, &'a NodeSet)>, NodeSet);
 
 /// Line 0 stands for a file that was read.
 fn place_of(unit: &Unit) -> Option<(&str, u32)> {
@@ -29,15 +35,22 @@ fn place_of(unit: &Unit) -> Option<(&str, u32)> {
     }
 }
 
-impl<'a, 'r> Suspects<'a, 'r> {
-    pub fn new(run: &'a Run<'r>, course: &'a Course) -> Self {
+impl<'a, 's> Suspects<'a, 's> {
+    pub fn new(
+        map: &'a Map,
+        sources: &'a Sources<'s>,
+        change: &'a Change,
+        findings: &'a Findings,
+        recordings: &'a [Recording],
+    ) -> Self {
+        let recordings = recordings.iter().map(|it| (it, OnceCell::new())).collect();
+        Self { map, sources, change, findings, recordings, by_place: FxHashMap::default() }
+    }
+
+    fn digest(&self, recording: &'a Recording) -> Digest<'a> {
         let is_changed =
-            |(_, unit): &(u32, &Unit)| place_of(unit).is_some_and(|(path, _)| run.change.file(path).is_some());
-        let recordings = course
-            .recordings
-            .iter()
-            .map(|it| (caches(it), (0..).zip(&it.units).filter(is_changed).map(|it| it.0).collect()));
-        Self { run, course, recordings: recordings.collect(), by_place: FxHashMap::default() }
+            |(_, unit): &(u32, &Unit)| place_of(unit).is_some_and(|(path, _)| self.change.file(path).is_some());
+        (caches(recording), (0..).zip(&recording.units).filter(is_changed).map(|it| it.0).collect())
     }
 
     /// The closest first. A file without symbols stands as its path.
@@ -47,12 +60,13 @@ impl<'a, 'r> Suspects<'a, 'r> {
             .filter_map(|it| it.rsplit_once(':').and_then(|(path, line)| Some((path, line.parse().ok()?))))
             .collect();
         if let Some((boot, index)) = case.attempts.iter().find_map(|attempt| attempt.trace) {
-            let (recording, (caches, changed)) = (&self.course.recordings[boot], &self.recordings[boot]);
+            let (recording, digest) = (self.recordings[boot].0, &self.recordings[boot].1);
+            let (caches, changed) = digest.get_or_init(|| self.digest(recording));
             let hits = footprint(recording, caches, &recording.cases[index]) & changed;
             places.extend(hits.iter().filter_map(|unit| place_of(&recording.units[unit as usize])));
         }
         let mut names = Vec::new();
-        for (path, line) in places.into_iter().filter(|(path, _)| self.run.change.file(path).is_some()) {
+        for (path, line) in places.into_iter().filter(|(path, _)| self.change.file(path).is_some()) {
             let place = (path.to_owned(), line);
             if !self.by_place.contains_key(&place) {
                 self.by_place.insert(place.clone(), self.changed_at(path, line)?);
@@ -67,12 +81,12 @@ impl<'a, 'r> Suspects<'a, 'r> {
 
     fn changed_at(&self, path: &str, line: u32) -> Result<Vec<String>> {
         let changed: Vec<&str> =
-            self.run.findings.symbols.iter().filter(|it| it.path == path).map(|it| it.name.as_str()).collect();
+            self.findings.symbols.iter().filter(|it| it.path == path).map(|it| it.name.as_str()).collect();
         if line == 0 || !impact_selector::conventions::is_ruby(path) {
             return Ok(Vec::from_iter((changed.is_empty() || changed == [path]).then(|| path.to_owned())));
         }
-        let outline = self.run.sources.outline(path)?;
-        let view = View::new(&self.run.selector.map, path, &outline)?;
+        let outline = self.sources.outline(path)?;
+        let view = View::new(self.map, path, &outline)?;
         Ok(outline
             .at_line(line)
             .into_iter()
@@ -82,7 +96,7 @@ impl<'a, 'r> Suspects<'a, 'r> {
     }
 
     fn steps_to(&self, case: &Case) -> impl Iterator<Item = StepId> {
-        let findings = &self.run.findings;
+        let findings = self.findings;
         let recorded =
             findings.evidence.iter().filter(|it| case.number.is_some_and(|number| it.cases.contains(number)));
         let picked = findings.picks.iter().filter(|it| it.path == case.path && it.name.as_ref() == Some(&case.name));
@@ -91,11 +105,10 @@ impl<'a, 'r> Suspects<'a, 'r> {
 
     /// A chain starts with "Cart#total was modified", or the like.
     fn start_of(&self, step: StepId) -> Option<String> {
-        let findings = &self.run.findings;
+        let findings = self.findings;
         let first = findings.chain(step).into_iter().next()?;
         let subject = first.rsplit_once(" was ").map(|it| it.0).or(first.strip_suffix(" changed"))?;
-        let is_changed =
-            findings.symbols.iter().any(|it| it.name == subject) || self.run.change.file(subject).is_some();
+        let is_changed = findings.symbols.iter().any(|it| it.name == subject) || self.change.file(subject).is_some();
         is_changed.then(|| subject.to_owned())
     }
 }

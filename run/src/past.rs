@@ -12,8 +12,9 @@ use impact_selector::{Result, Selector};
 use rustc_hash::FxHashMap;
 
 use crate::history::{History, Sighting, Witness};
-use crate::report::Earlier;
+use crate::options::runs_everything_if_unsure;
 use crate::roster::Case;
+use crate::verdict::Earlier;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum When {
@@ -114,7 +115,7 @@ impl<'a> Past<'a> {
     }
 
     pub fn is_verified(&self, case: &Case) -> bool {
-        let strictly = crate::runs_everything_if_unsure(self.selector);
+        let strictly = runs_everything_if_unsure(&self.selector.project);
         let latest = self.sightings(case).find(|it| self.holds(case, it, When::Now, strictly));
         latest.is_some_and(|it| {
             it.outcome == Outcome::Passed && it.witness == Witness::Traced && self.has_this_setting(it.moment)

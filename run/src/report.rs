@@ -1,10 +1,11 @@
 //! The result of a run. It serializes as the JSON that `docs/run.md` describes.
 
-use impact_map_format::Outcome;
 use impact_selector::Selection;
+use impact_selector::selection::Confidence;
 use serde::Serialize;
 
 use crate::history::Tally;
+use crate::verdict::{Earlier, Verdict};
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -22,71 +23,40 @@ pub struct Report {
     pub log: Option<String>,
 }
 
-impl Report {
-    pub fn has_failed(&self) -> bool {
-        self.interrupted || !self.errors.is_empty() || self.results.iter().any(|result| result.verdict.blocks())
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    NewlyFailing,
-    NotRun,
-    AlreadyFailing,
-    Flaky,
-    NewlyPassing,
+/// How a run ended, as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conclusion {
+    NothingChanged,
+    NothingSelected,
     Passed,
-    Skipped,
-    AlreadyVerified,
-}
-
-impl Verdict {
-    pub fn blocks(self) -> bool {
-        matches!(self, Self::NewlyFailing | Self::NotRun)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::NewlyFailing => "newly failing",
-            Self::NotRun => "not run",
-            Self::AlreadyFailing => "already failing",
-            Self::Flaky => "flaky",
-            Self::NewlyPassing => "newly passing",
-            Self::Passed => "passed",
-            Self::Skipped => "skipped",
-            Self::AlreadyVerified => "already verified",
-        }
-    }
-}
-
-/// How a case did before the change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Earlier {
-    Passed,
-    Skipped,
-    /// In the same way, if it fails now.
     Failed,
-    FailedDifferently,
-    Flaky,
-    Absent,
-    Unknown,
+    Interrupted,
 }
 
-impl Earlier {
-    /// Each outcome comes with how it failed. `failure` is how the case fails now, if it does.
-    pub(crate) fn from_outcomes(outcomes: &[(Outcome, u64)], failure: Option<u64>) -> Self {
-        let is_alike =
-            |(outcome, how): &(Outcome, u64)| *outcome == Outcome::Failed && failure.is_none_or(|it| it == *how);
-        match outcomes.iter().map(|(outcome, _)| *outcome).reduce(Outcome::and) {
-            None => Self::Unknown,
-            Some(Outcome::Passed) => Self::Passed,
-            Some(Outcome::Skipped) => Self::Skipped,
-            Some(Outcome::Flaky) => Self::Flaky,
-            Some(Outcome::Failed) if outcomes.iter().any(is_alike) => Self::Failed,
-            Some(Outcome::Failed) => Self::FailedDifferently,
+impl Report {
+    pub fn conclusion(&self) -> Conclusion {
+        if self.interrupted {
+            Conclusion::Interrupted
+        } else if !self.errors.is_empty() || self.results.iter().any(|result| result.verdict.blocks()) {
+            Conclusion::Failed
+        } else if !self.results.is_empty() {
+            Conclusion::Passed
+        } else if self.selection.files.is_empty() {
+            Conclusion::NothingChanged
+        } else {
+            Conclusion::NothingSelected
         }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.conclusion(), Conclusion::Failed | Conclusion::Interrupted)
+    }
+
+    /// Whether the tests that did not run may well fail.
+    pub fn needs_whole_suite(&self) -> bool {
+        let selection = &self.selection;
+        let is_part_of_whole = selection.split.as_ref().is_some_and(|it| it.whole_suite);
+        selection.confidence == Confidence::Low && !(selection.whole_suite || self.shadow.is_some() || is_part_of_whole)
     }
 }
 
@@ -110,7 +80,7 @@ pub struct CaseReport {
     pub is_selected: bool,
 }
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct SuiteError {
     pub message: String,
     pub location: Option<String>,
@@ -136,6 +106,25 @@ pub struct Missed {
 }
 
 impl Shadow {
+    /// `tally` is that of the earlier shadow runs.
+    pub(crate) fn of(results: &[CaseReport], tally: Tally) -> Self {
+        let failing = || results.iter().filter(|it| it.verdict == Verdict::NewlyFailing);
+        let seconds = |counts: fn(&CaseReport) -> bool| {
+            results.iter().filter(|it| counts(it)).filter_map(|it| it.seconds).fold(0.0, |sum, it| sum + it)
+        };
+        let missed =
+            failing().filter(|it| !it.is_selected).map(|it| Missed { test: it.test.clone(), name: it.name.clone() });
+        let mut shadow = Self {
+            failures: failing().count(),
+            missed: missed.collect(),
+            seconds: seconds(|_| true),
+            seconds_saved: seconds(|it| !it.is_selected),
+            tally,
+        };
+        shadow.tally = shadow.add_to(shadow.tally);
+        shadow
+    }
+
     pub(crate) fn add_to(&self, tally: Tally) -> Tally {
         Tally {
             runs: tally.runs + 1,

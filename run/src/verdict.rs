@@ -1,137 +1,170 @@
-//! Outcomes to verdicts.
+//! From the evidence on one case to its verdict. Nothing here reads anything, and nothing elsewhere gives a verdict.
 
 use impact_map_format::Outcome;
-use impact_selector::Result;
-use impact_selector::local::FIRST_LEARNT;
+use serde::Serialize;
 
-use crate::Run;
-use crate::implicate::Suspects;
-use crate::report::{CaseReport, Earlier, Missed, Shadow, Verdict};
-use crate::roster::{Case, Standing};
-use crate::rounds::Course;
+use crate::roster::Standing;
 
-const LONGEST_CAUSE: usize = 200;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    NewlyFailing,
+    NotRun,
+    AlreadyFailing,
+    Flaky,
+    NewlyPassing,
+    Passed,
+    Skipped,
+    AlreadyVerified,
+}
 
-impl Run<'_> {
-    /// The results in the order of their ranks, and a verdict for each case of the roster that has one.
-    pub(crate) fn judge(&self, course: &Course) -> Result<(Vec<CaseReport>, Vec<Option<Verdict>>)> {
-        let verdicts: Vec<_> = (0..self.roster.cases.len()).map(|at| self.verdict(at, course)).collect();
-        let mut order: Vec<usize> = (0..verdicts.len()).collect();
-        order.sort_by_key(|at| self.roster.cases[*at].rank);
-        let (mut results, mut suspects) = (Vec::new(), None);
-        for at in order {
-            let (case, Some((verdict, earlier))) = (&self.roster.cases[at], verdicts[at]) else { continue };
-            let mut result = self.result_of(case, verdict, earlier, course);
-            if case.failure().is_some() || verdict == Verdict::NewlyPassing {
-                result.implicated = suspects.get_or_insert_with(|| Suspects::new(self, course)).of(case)?;
-            }
-            results.push(result);
-        }
-        for (path, file) in &self.roster.files {
-            let has_result = file.cases.iter().any(|at| self.roster.cases[*at].standing == Standing::Wanted);
-            if file.is_selected && file.is_open && !file.was_loaded && !has_result {
-                let whole = Case { path: path.clone(), is_selected: true, ..Case::default() };
-                results.push(self.result_of(&whole, Verdict::NotRun, None, course));
-            }
-        }
-        Ok((results, verdicts.into_iter().map(|it| it.map(|(verdict, _)| verdict)).collect()))
+impl Verdict {
+    pub fn blocks(self) -> bool {
+        matches!(self, Self::NewlyFailing | Self::NotRun)
     }
 
-    fn verdict(&self, at: usize, course: &Course) -> Option<(Verdict, Option<Earlier>)> {
-        let case = &self.roster.cases[at];
-        Some(match (case.outcome(), case.standing) {
-            (None, Standing::Spare | Standing::Gone) => return None,
-            (None, Standing::Verified) => (Verdict::AlreadyVerified, None),
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NewlyFailing => "newly failing",
+            Self::NotRun => "not run",
+            Self::AlreadyFailing => "already failing",
+            Self::Flaky => "flaky",
+            Self::NewlyPassing => "newly passing",
+            Self::Passed => "passed",
+            Self::Skipped => "skipped",
+            Self::AlreadyVerified => "already verified",
+        }
+    }
+}
+
+/// How a case did before the change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Earlier {
+    Passed,
+    Skipped,
+    /// In the same way, if it fails now.
+    Failed,
+    FailedDifferently,
+    Flaky,
+    Absent,
+    #[default]
+    Unknown,
+}
+
+impl Earlier {
+    /// Each outcome comes with how it failed. `failure` is how the case fails now, if it does.
+    pub(crate) fn from_outcomes(outcomes: &[(Outcome, u64)], failure: Option<u64>) -> Self {
+        let is_alike =
+            |(outcome, how): &(Outcome, u64)| *outcome == Outcome::Failed && failure.is_none_or(|it| it == *how);
+        match outcomes.iter().map(|(outcome, _)| *outcome).reduce(Outcome::and) {
+            None => Self::Unknown,
+            Some(Outcome::Passed) => Self::Passed,
+            Some(Outcome::Skipped) => Self::Skipped,
+            Some(Outcome::Flaky) => Self::Flaky,
+            Some(Outcome::Failed) if outcomes.iter().any(is_alike) => Self::Failed,
+            Some(Outcome::Failed) => Self::FailedDifferently,
+        }
+    }
+}
+
+/// All that a verdict rests on.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Evidence {
+    /// Of all its attempts in this run.
+    pub outcome: Option<Outcome>,
+    pub standing: Standing,
+    /// Only the runner knew of it.
+    pub is_found: bool,
+    /// The runner went through all that it was given.
+    pub is_run_complete: bool,
+    /// None if it has never failed, in this run or before.
+    pub precedent: Option<Precedent>,
+}
+
+/// What is known of a case from before this run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Precedent {
+    pub earlier: Earlier,
+    /// The change adds the case.
+    pub is_added: bool,
+    /// It was newly failing under a change that has since been committed, and nobody has looked at the base.
+    pub is_committed_failure: bool,
+    /// It failed the last time that it ran on code like today's.
+    pub last_failed_on_this_code: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// Given where the verdict is about a failure.
+    pub earlier: Option<Earlier>,
+}
+
+/// None for a case that is no part of the run.
+pub fn judge(evidence: &Evidence) -> Option<Judgement> {
+    let precedent = evidence.precedent.unwrap_or_default();
+    let (verdict, earlier) = match (evidence.outcome, precedent.earlier) {
+        (None, _) => match evidence.standing {
+            Standing::Spare | Standing::Gone => return None,
+            Standing::Verified => (Verdict::AlreadyVerified, None),
             // Nothing says that the command ever runs it.
-            (None, Standing::Wanted) if case.is_found && course.is_complete => return None,
-            (None, Standing::Wanted) => (Verdict::NotRun, None),
-            (Some(Outcome::Skipped), _) => (Verdict::Skipped, None),
-            (Some(Outcome::Flaky), _) => (Verdict::Flaky, Some(self.failed_before(at, course).1)),
-            (Some(Outcome::Failed), _) => match self.failed_before(at, course) {
-                (true, earlier) => (Verdict::AlreadyFailing, Some(earlier)),
-                (false, Earlier::Unknown) if self.is_new(case) => (Verdict::NewlyFailing, Some(Earlier::Absent)),
-                (false, earlier) => (Verdict::NewlyFailing, Some(earlier)),
-            },
-            (Some(Outcome::Passed), _) if !self.past.has_ever_failed(case) => (Verdict::Passed, None),
-            (Some(Outcome::Passed), _) => match self.past.earlier(case, None) {
-                earlier if self.past.last_failed_on_this_code(case) => (Verdict::Flaky, Some(earlier)),
-                Earlier::Failed => (Verdict::NewlyPassing, Some(Earlier::Failed)),
-                _ => (Verdict::Passed, None),
-            },
-        })
+            Standing::Wanted if evidence.is_found && evidence.is_run_complete => return None,
+            Standing::Wanted => (Verdict::NotRun, None),
+        },
+        (Some(Outcome::Skipped), _) => (Verdict::Skipped, None),
+        (Some(Outcome::Flaky), earlier) => (Verdict::Flaky, Some(earlier)),
+        // Committing a failure does not make it somebody else's.
+        (Some(Outcome::Failed), Earlier::Failed) if !precedent.is_committed_failure => {
+            (Verdict::AlreadyFailing, Some(Earlier::Failed))
+        }
+        (Some(Outcome::Failed), Earlier::Unknown) if precedent.is_added => {
+            (Verdict::NewlyFailing, Some(Earlier::Absent))
+        }
+        (Some(Outcome::Failed), earlier) => (Verdict::NewlyFailing, Some(earlier)),
+        (Some(Outcome::Passed), earlier) if precedent.last_failed_on_this_code => (Verdict::Flaky, Some(earlier)),
+        (Some(Outcome::Passed), Earlier::Failed) => (Verdict::NewlyPassing, Some(Earlier::Failed)),
+        (Some(Outcome::Passed), _) => (Verdict::Passed, None),
+    };
+    Some(Judgement { verdict, earlier })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(outcome: Option<Outcome>, precedent: Precedent) -> Option<Verdict> {
+        let evidence =
+            Evidence { outcome, standing: Standing::Wanted, precedent: Some(precedent), ..Evidence::default() };
+        judge(&evidence).map(|it| it.verdict)
     }
 
-    /// Whether the change adds the case: it adds its file, or the recording has that file's base without it.
-    fn is_new(&self, case: &Case) -> bool {
-        let recorded =
-            self.selector.map.find_file(&case.path).ok().flatten().filter(|(_, entry)| !entry.cases.is_empty());
-        self.change.file(&case.path).is_some_and(|file| {
-            file.old.as_ref().is_none_or(|old| {
-                case.number.is_none_or(|number| number >= FIRST_LEARNT)
-                    && recorded.is_some_and(|(_, entry)| entry.blob.as_ref() == Some(&old.entry.id))
-            })
-        })
+    fn after(earlier: Earlier) -> Precedent {
+        Precedent { earlier, ..Precedent::default() }
     }
 
-    fn result_of(&self, case: &Case, verdict: Verdict, earlier: Option<Earlier>, course: &Course) -> CaseReport {
-        let (failure, file) = (case.failure(), &self.roster.files[&case.path]);
-        let own_place = || (case.line > 0).then(|| format!("{}:{}", case.path, case.line));
-        let message = match verdict {
-            Verdict::NotRun => Some(file.load_error.as_ref().map_or_else(
-                || self.why_not_run(file.was_loaded, course),
-                |error| format!("it does not load; `leave_out` under `[run]` in impact.toml can list it: {error}"),
-            )),
-            Verdict::Flaky if failure.is_none() => Some("it passes now, and failed earlier on the same code".into()),
-            _ => failure.map(|it| it.message.clone()),
-        };
-        CaseReport {
-            test: case.path.clone(),
-            name: Some(case.name.clone()).filter(|name| !name.is_empty()),
-            locator: case.locator.clone(),
-            verdict,
-            seconds: case.attempts.last().map(|it| it.micros as f64 / 1e6),
-            message,
-            location: failure.and_then(|it| it.location(&case.path).cloned().or_else(own_place)),
-            backtrace: failure.map(|it| it.frames.clone()).unwrap_or_default(),
-            implicated: Vec::new(),
-            earlier,
-            attempts: case.attempts.len(),
-            rerun: earlier.map(|_| self.commands.rerun(case, file.framework)),
-            is_selected: case.is_selected || self.selection.whole_suite,
+    #[test]
+    fn only_the_same_failure_before_the_change_excuses_one() {
+        use Earlier::*;
+        assert_eq!(verdict(Some(Outcome::Failed), after(Failed)), Some(Verdict::AlreadyFailing));
+        let committed = Precedent { is_committed_failure: true, ..after(Failed) };
+        for precedent in
+            [Passed, Skipped, FailedDifferently, Flaky, Absent, Unknown].map(after).into_iter().chain([committed])
+        {
+            assert_eq!(verdict(Some(Outcome::Failed), precedent), Some(Verdict::NewlyFailing), "{precedent:?}");
         }
     }
 
-    fn why_not_run(&self, was_loaded: bool, course: &Course) -> String {
-        if let Some(error) = course.errors.first() {
-            return error.message.lines().next().unwrap_or_default().chars().take(LONGEST_CAUSE).collect();
-        }
-        let has_begun = self.roster.files.values().any(|file| file.was_loaded);
-        let why = match (course.is_complete, was_loaded) {
-            _ if course.was_interrupted => "the run was interrupted",
-            (true, true) => "the command's own filters left it out",
-            (true, false) => "the command did not load its file",
-            (false, _) if !has_begun => "the command started no Minitest or RSpec; it has to pass RUBYOPT on to Ruby",
-            (false, _) if self.options.fail_fast => "`--fail-fast` stopped the run before it",
-            (false, _) => "the runner ended before it",
-        };
-        why.into()
+    #[test]
+    fn a_pass_is_news_only_after_a_failure() {
+        let on_this_code = Precedent { last_failed_on_this_code: true, ..after(Earlier::Failed) };
+        assert_eq!(verdict(Some(Outcome::Passed), after(Earlier::Passed)), Some(Verdict::Passed));
+        assert_eq!(verdict(Some(Outcome::Passed), after(Earlier::Failed)), Some(Verdict::NewlyPassing));
+        assert_eq!(verdict(Some(Outcome::Passed), on_this_code), Some(Verdict::Flaky));
     }
 
-    pub(crate) fn shadow(&self, results: &[CaseReport]) -> Shadow {
-        let failing = || results.iter().filter(|it| it.verdict == Verdict::NewlyFailing);
-        let seconds = |counts: fn(&CaseReport) -> bool| {
-            results.iter().filter(|it| counts(it)).filter_map(|it| it.seconds).fold(0.0, |sum, it| sum + it)
-        };
-        let missed =
-            failing().filter(|it| !it.is_selected).map(|it| Missed { test: it.test.clone(), name: it.name.clone() });
-        let mut shadow = Shadow {
-            failures: failing().count(),
-            missed: missed.collect(),
-            seconds: seconds(|_| true),
-            seconds_saved: seconds(|it| !it.is_selected),
-            tally: self.past.history.tally,
-        };
-        shadow.tally = shadow.add_to(shadow.tally);
-        shadow
+    #[test]
+    fn a_wanted_case_with_no_outcome_is_not_run_whatever_its_past() {
+        assert_eq!(verdict(None, after(Earlier::Failed)), Some(Verdict::NotRun));
     }
 }

@@ -1,14 +1,14 @@
+use std::cell::RefCell;
 use std::path::PathBuf;
 
 use clap::Args;
-use impact_run::{Notice, Options, Run, junit};
+use impact_run::{Options, Run};
 use impact_selector::Result;
 
 use super::ReportFormat;
 use super::select::Selecting;
 use crate::exit::Exit;
-use crate::output::run::text;
-use crate::terminal;
+use crate::output::run::{Progress, Renderer, junit};
 
 #[derive(Args)]
 #[command(
@@ -62,15 +62,15 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         shows_output: arguments.verbose || arguments.format == ReportFormat::Json,
     };
     let run = Run::prepare(&selector, arguments.selecting.request(&selector.project)?, &options)?;
-    arguments.selecting.publish(&selector, &run.findings, &run.selection)?;
-    let report = run.execute(&mut |notice| match notice {
-        Notice::Progress(message) => terminal::tell(&message),
-        Notice::Warning(message) => terminal::warn(&message),
+    arguments.selecting.publish(&selector, &run.choice.findings, &run.choice.selection)?;
+    let summary = if arguments.format == ReportFormat::Json { Renderer::Json } else { Renderer::Text };
+    let mut renderers = vec![Renderer::Progress(Progress::new(!options.shows_output)), summary];
+    renderers.extend(arguments.junit.as_deref().map(Renderer::Junit));
+    // A renderer that fails does not stop the run, nor the others.
+    let (renderers, errors) = (RefCell::new(renderers), RefCell::new(Vec::new()));
+    let report = run.execute(&|event| {
+        errors.borrow_mut().extend(renderers.borrow_mut().iter_mut().filter_map(|it| it.hear(event).err()))
     })?;
-    match arguments.format {
-        ReportFormat::Text => terminal::print(&text::report(&report))?,
-        ReportFormat::Json => terminal::print_json(&report)?,
-    }
-    arguments.junit.iter().try_for_each(|path| junit::write(&report, path))?;
+    errors.take().into_iter().try_for_each(Err)?;
     Ok(if report.has_failed() { Exit::TestsFailed } else { Exit::Done })
 }

@@ -7,6 +7,8 @@ use impact_selector::selection::{How, Selection, TestFile};
 use impact_selector::text::{count, duration, number, printable};
 use rustc_hash::FxHashMap;
 
+pub const OTHER_RANGES: &str =
+    "For a branch's commits, use `--since main`; for all that differs from the recording, `--since-map`.";
 const MOST_FILES: usize = 12;
 const MOST_SYMBOLS: usize = 8;
 const MOST_TESTS: usize = 12;
@@ -49,11 +51,7 @@ pub fn selection(selection: &Selection) -> String {
 
 fn write_selection(out: &mut String, selection: &Selection) -> fmt::Result {
     if selection.files.is_empty() && selection.tests.is_empty() {
-        writeln!(out, "Nothing has changed, so no test is selected.")?;
-        return writeln!(
-            out,
-            "For a branch's commits, use `--since main`; for all that differs from the recording, `--since-map`."
-        );
+        return writeln!(out, "Nothing has changed, so no test is selected.\n{OTHER_RANGES}");
     }
     write_change(out, selection)?;
     writeln!(out, "\nSelected {} (confidence: {})", headline(selection), selection.confidence.name())?;

@@ -1,12 +1,12 @@
 //! A throwaway copy of the working tree, in which the suite runs under the recorder.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use impact_map_format::Outcome;
-use impact_run::suite::{ProjectCopy, Recorder, SuiteCommand, Supervisor, Terms, runner};
+use impact_run::suite::{Log, ProjectCopy, Recorder, SuiteCommand, Supervisor, Terms, runner};
 use impact_selector::record::{progress_bar, read_shards};
 use impact_selector::{Error, Project, Result, Selector, text};
 use tempfile::TempDir;
@@ -17,6 +17,7 @@ const LINES_SHOWN: usize = 12;
 
 pub struct Scratch {
     supervisor: Supervisor,
+    log: Log,
     copy: ProjectCopy,
     /// The project in the copy.
     project: Project,
@@ -41,6 +42,7 @@ impl Scratch {
         Ok(Self {
             project: Project { root: root.clone(), ..Project::find(&root)? },
             command: copy.command(&command),
+            log: Log::create(supervisor.folder().join("output.log"))?,
             supervisor,
             copy,
             sources: selector.map.info().sources.clone(),
@@ -87,10 +89,9 @@ impl Scratch {
 
     /// Says whether the time ran out. Nothing that the suite started outlives it.
     fn wait_for(&mut self, process: &mut Command, time_limit: Option<Duration>) -> Result<bool> {
-        let output = File::create(self.log()).and_then(|log| Ok((log.try_clone()?, log)));
-        let (stdout, stderr) = output.map_err(Error::io("write", &self.log()))?;
-        let ending =
-            self.supervisor.run(process.stdout(stdout).stderr(stderr), Terms { time_limit, ..Terms::APART })?;
+        self.log = Log::create(self.log.path().to_owned())?;
+        self.log.take_output_of(process)?;
+        let ending = self.supervisor.run(process, Terms { time_limit, ..Terms::APART })?;
         self.supervisor.kill_leftovers()?;
         if self.supervisor.was_interrupted() {
             return Err(Error::unable("interrupted", "any faults found so far are in the faults file, for `--faults`"));
@@ -98,14 +99,8 @@ impl Scratch {
         Ok(ending.timed_out)
     }
 
-    fn log(&self) -> PathBuf {
-        self.supervisor.folder().join("output.log")
-    }
-
     /// The end of what the last run printed.
     pub fn last_output(&self) -> String {
-        let output = String::from_utf8_lossy(&fs::read(self.log()).unwrap_or_default()).into_owned();
-        let lines: Vec<&str> = output.lines().collect();
-        lines[lines.len().saturating_sub(LINES_SHOWN)..].join("\n")
+        self.log.last_lines(LINES_SHOWN)
     }
 }

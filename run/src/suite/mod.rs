@@ -4,6 +4,7 @@
 pub mod carried;
 mod copy;
 mod environment;
+mod log;
 pub mod recorder;
 pub mod runner;
 mod signals;
@@ -12,6 +13,7 @@ mod watchdog;
 
 pub use copy::ProjectCopy;
 pub use environment::variable;
+pub use log::Log;
 pub use recorder::Recorder;
 pub use runner::SuiteCommand;
 pub use supervisor::{Ending, Supervisor, Terms};

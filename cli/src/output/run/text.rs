@@ -2,11 +2,11 @@
 
 use std::fmt::{self, Write};
 
-use impact_run::{CaseReport, Earlier, Report, Shadow, Verdict};
-use impact_selector::selection::{Confidence, How};
+use impact_run::{CaseReport, Conclusion, Earlier, Report, Shadow, Verdict};
+use impact_selector::selection::How;
 use impact_selector::text::{count, duration, number, printable};
 
-use crate::output::text::some_of;
+use crate::output::text::{OTHER_RANGES, some_of};
 
 const MOST_IN_FULL: usize = 8;
 const MOST_NAMED: usize = 100;
@@ -139,11 +139,7 @@ fn write_shadow(out: &mut String, shadow: &Shadow) -> fmt::Result {
 
 fn write_doubts(out: &mut String, report: &Report) -> fmt::Result {
     let selection = &report.selection;
-    let ran_everything = selection.whole_suite || report.shadow.is_some();
-    if selection.confidence == Confidence::Low
-        && !ran_everything
-        && selection.split.as_ref().is_none_or(|it| !it.whole_suite)
-    {
+    if report.needs_whole_suite() {
         writeln!(
             out,
             "Confidence is low: tests that were not run may fail. Run the whole suite before you rely on this."
@@ -167,16 +163,15 @@ fn write_doubts(out: &mut String, report: &Report) -> fmt::Result {
 
 fn write_summary(out: &mut String, report: &Report) -> fmt::Result {
     let selection = &report.selection;
-    if report.results.is_empty() && !report.has_failed() {
-        return if selection.files.is_empty() {
-            writeln!(
-                out,
-                "Nothing has changed, so no test ran.\nFor a branch's commits, use `--since main`; for all that differs from the recording, `--since-map`."
-            )
-        } else {
-            writeln!(out, "No test is selected, so none ran (confidence: {}).", selection.confidence.name())
-        };
-    }
+    let word = match report.conclusion() {
+        Conclusion::NothingChanged => return writeln!(out, "Nothing has changed, so no test ran.\n{OTHER_RANGES}"),
+        Conclusion::NothingSelected => {
+            return writeln!(out, "No test is selected, so none ran (confidence: {}).", selection.confidence.name());
+        }
+        Conclusion::Passed => "OK",
+        Conclusion::Failed => "FAILED",
+        Conclusion::Interrupted => "INTERRUPTED",
+    };
     if let Some(log) = report.log.as_ref().filter(|_| report.has_failed()) {
         writeln!(out, "The tests' own output is in {log}.")?;
     }
@@ -190,13 +185,6 @@ fn write_summary(out: &mut String, report: &Report) -> fmt::Result {
         (!report.errors.is_empty()).then(|| format!("{} outside any test", count(report.errors.len(), "error"))),
     );
     parts.extend((selection.dropped > 0).then(|| format!("{} dropped by a limit", number(selection.dropped))));
-    let word = if report.interrupted {
-        "INTERRUPTED"
-    } else if report.has_failed() {
-        "FAILED"
-    } else {
-        "OK"
-    };
     let (suite, time) = (count(selection.suite.cases, "recorded test"), duration(report.seconds));
     writeln!(out, "{word}: {} ({time}; {suite}; confidence: {})", parts.join(", "), selection.confidence.name())
 }

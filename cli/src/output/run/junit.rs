@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use impact_run::{CaseReport, Report, Verdict};
 use impact_selector::storage::write_atomically;
 use impact_selector::{Error, Result};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestRerun, TestSuite};
-
-use crate::report::{CaseReport, Report, Verdict};
 
 /// Finds out that the file cannot be written before the tests have run, rather than after.
 pub fn check_place(path: &Path) -> Result<()> {

@@ -1,0 +1,57 @@
+//! What a run is doing, on standard error.
+
+use impact_run::{Event, Round};
+use impact_selector::record::progress_bar;
+use impact_selector::text::{count, printable};
+use indicatif::ProgressBar;
+
+use crate::terminal::{tell, warn};
+
+const MOST_FAILURES: usize = 3;
+
+pub struct Progress {
+    has_bar: bool,
+    /// While the runner runs.
+    bar: Option<ProgressBar>,
+    failures: usize,
+}
+
+impl Progress {
+    pub fn new(has_bar: bool) -> Self {
+        Self { has_bar, bar: None, failures: 0 }
+    }
+
+    pub fn hear(&mut self, event: Event<'_>) {
+        match event {
+            Event::RoundBegan(round) => tell(&heading(round)),
+            Event::Progress { done, total } if self.has_bar => {
+                let bar = self.bar.get_or_insert_with(|| progress_bar().with_message("Running tests"));
+                bar.set_length(total as u64);
+                bar.set_position(done as u64);
+            }
+            Event::Failed { name, path } if self.failures < MOST_FAILURES => {
+                self.failures += 1;
+                let say = || tell(&format!("failed: {} ({path})", printable(name)));
+                self.bar.as_ref().map_or_else(say, |bar| bar.suspend(say));
+            }
+            Event::BootEnded => self.bar.take().iter().for_each(ProgressBar::finish_and_clear),
+            Event::RecordingFlawed(flaw) => warn(flaw),
+            Event::BaseUnchecked(error) => warn(&format!("cannot check the base: {error}; {}", error.hint)),
+            Event::SavedMeanwhile(path) => {
+                warn(&format!("{path} was saved while the tests ran, so those that use it will run again"))
+            }
+            Event::NotRemembered(error) => warn(&format!("{error}; what this run learnt is not kept")),
+            Event::Progress { .. } | Event::Failed { .. } | Event::Finished(_) => {}
+        }
+    }
+}
+
+fn heading(round: Round) -> String {
+    match round {
+        Round::WholeSuite => "running the whole suite".into(),
+        Round::UnrecordedFiles => "running test files that are not recorded".into(),
+        Round::Selected(tests) => format!("running {}", count(tests, "test")),
+        Round::Retry(failures) => format!("retrying {}", count(failures, "failure")),
+        Round::AtBase(failures) => format!("running {} at the base", count(failures, "failure")),
+    }
+}

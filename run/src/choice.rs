@@ -1,0 +1,49 @@
+//! The selection, with what the settings under `[run]` do to it.
+
+use impact_selector::change::Change;
+use impact_selector::evidence::Findings;
+use impact_selector::selection::{Confidence, TestFile};
+use impact_selector::{Limits, Request, Result, Selection, Selector};
+
+use crate::options::runs_everything_if_unsure;
+
+pub struct Choice {
+    pub change: Change,
+    pub findings: Findings,
+    pub selection: Selection,
+}
+
+pub fn choose(selector: &Selector, request: &Request) -> Result<Choice> {
+    let change = selector.change(request)?;
+    let mut findings = selector.findings(&change, request)?;
+    widen_if_unsure(selector, &change, request, &mut findings)?;
+    let mut selection = selector.rank(&change, &findings, request)?;
+    if change.head.is_some() && change.head != selector.project.repo.head()? {
+        selection.warnings.push("`--head` chooses the tests, but they run on the working tree".into());
+    }
+    leave_out(selector, &mut selection);
+    Ok(Choice { change, findings, selection })
+}
+
+fn leave_out(selector: &Selector, selection: &mut Selection) {
+    let is_left_out = |file: &mut TestFile| selector.project.config.run.leave_out.matches(&file.test);
+    let paths: Vec<String> = selection.tests.extract_if(.., is_left_out).map(|file| file.test).collect();
+    if let Some(first) = paths.first().filter(|_| !selection.whole_suite) {
+        let files = impact_selector::text::count(paths.len(), "selected test file");
+        selection.warnings.push(format!("impact.toml leaves out {files}, such as {first}"));
+        selection.confidence = selection.confidence.min(Confidence::Medium);
+    }
+}
+
+fn widen_if_unsure(selector: &Selector, change: &Change, request: &Request, findings: &mut Findings) -> Result<()> {
+    if runs_everything_if_unsure(&selector.project) && findings.whole_suite.is_empty() && !findings.files.is_empty() {
+        let plain = Request { limits: Limits::default(), may_ask_jev: false, ..request.clone() };
+        if selector.rank(change, findings, &plain)?.confidence == Confidence::Low {
+            let why = "confidence is low, and impact.toml then asks for the whole suite";
+            let step = findings.add_step(None, why.into());
+            findings.whole_suite.push(step);
+            findings.warnings.push(why.into());
+        }
+    }
+    Ok(())
+}

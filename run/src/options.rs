@@ -1,0 +1,22 @@
+//! What the user asks of a run.
+
+use impact_selector::Project;
+use impact_selector::config::run::OnLowConfidence;
+
+#[derive(Debug, Default)]
+pub struct Options {
+    /// Empty for the command in the settings, or else the usual one.
+    pub command: Vec<String>,
+    pub fail_fast: bool,
+    pub retries: Option<u8>,
+    pub rerun: bool,
+    pub shadow: bool,
+    pub check_base: bool,
+    pub no_record: bool,
+    /// The tests' own output goes to standard error rather than to the log.
+    pub shows_output: bool,
+}
+
+pub fn runs_everything_if_unsure(project: &Project) -> bool {
+    project.config.run.on_low_confidence == OnLowConfidence::RunEverything
+}

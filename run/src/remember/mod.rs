@@ -1,0 +1,94 @@
+//! Adds a run to the local layer. Each change is made under its lock, to the layer as it is by then.
+
+mod cases;
+mod pending;
+mod sightings;
+mod tree;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use impact_map_format::Recording;
+use impact_selector::local::learn::{Learnt, Lesson};
+use impact_selector::local::sources::Sources;
+use impact_selector::local::store;
+use impact_selector::{Result, Selector};
+
+use self::pending::Ledger;
+use crate::course::Course;
+use crate::events::Tell;
+use crate::history::History;
+use crate::past::Past;
+use crate::report::Shadow;
+use crate::roster::Roster;
+use crate::verdict::Verdict;
+
+pub struct Memory<'a, 's> {
+    pub selector: &'a Selector,
+    pub sources: &'a Sources<'s>,
+    pub past: &'a Past<'s>,
+    pub started: SystemTime,
+}
+
+impl<'a, 's> Memory<'a, 's> {
+    fn ledger(&self, roster: &'a Roster) -> Ledger<'a, 's> {
+        let started_micros = self.started.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64);
+        Ledger { roster, past: self.past, started_micros }
+    }
+
+    /// Before anything runs, so that even a kill leaves it selected.
+    pub fn note_as_unfinished(&self, roster: &Roster, is_whole_suite: bool) -> Result<()> {
+        let (project, map) = (&self.selector.project, &self.selector.map);
+        store::update(project, map, |layer| self.ledger(roster).add_unfinished(&mut layer.notes, is_whole_suite))
+    }
+
+    pub fn remember(
+        &self,
+        roster: &Roster,
+        course: &Course,
+        verdicts: &[Option<Verdict>],
+        shadow: Option<&mut Shadow>,
+        tell: Tell<'_>,
+    ) -> Result<()> {
+        let (project, map, sources, past) = (&self.selector.project, &self.selector.map, self.sources, self.past);
+        if !course.has_booted && past.notes.pending.is_empty() {
+            return Ok(());
+        }
+        let (ledger, mut snapshot) = (self.ledger(roster), past.now.clone());
+        let unstable = &tree::as_run(project, sources, ledger.started_micros, &course.recordings, &mut snapshot, tell)?;
+        let mut learning = Ok(());
+        store::update(project, map, |layer| {
+            let numbers = cases::number(roster, sources, &mut layer.notes, unstable);
+            ledger.settle(&mut layer.notes, course, verdicts, &numbers);
+            cases::note_outcomes(roster, &mut layer.notes, verdicts, &numbers);
+            let mut history = History::decode(&layer.history, map);
+            learning = edges(&Lesson { map, sources, unstable }, roster, &course.recordings, &numbers).map(|learnt| {
+                layer.edges.add(learnt);
+                sightings::add(&mut history, past, roster, course, snapshot, &numbers);
+            });
+            if let Some(shadow) = shadow {
+                history.tally = shadow.add_to(history.tally);
+                shadow.tally = history.tally;
+            }
+            layer.history = history.encode_within_bounds(&layer.notes);
+        })?;
+        learning
+    }
+}
+
+/// What the recordings show each numbered case to depend on.
+fn edges(
+    lesson: &Lesson<'_, '_>,
+    roster: &Roster,
+    recordings: &[Recording],
+    numbers: &[Option<u32>],
+) -> Result<Learnt> {
+    let mut by_recording: Vec<_> = recordings.iter().map(|it| vec![None; it.cases.len()]).collect();
+    for (case, number) in roster.cases.iter().zip(numbers) {
+        case.attempts.iter().filter_map(|it| it.trace).for_each(|(boot, index)| by_recording[boot][index] = *number);
+    }
+    let mut learnt = Learnt::default();
+    for (recording, numbers) in recordings.iter().zip(by_recording) {
+        lesson.learn(recording, &numbers, &mut learnt)?;
+    }
+    Ok(learnt)
+}

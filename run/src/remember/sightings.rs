@@ -1,0 +1,45 @@
+//! Enters the outcomes of a run in the history.
+
+use impact_selector::local::snapshot::Snapshot;
+
+use crate::course::Course;
+use crate::history::{History, Moment, Sighting, Witness};
+use crate::past::Past;
+use crate::roster::Roster;
+
+/// `snapshot` is what the tests ran on, and `numbers` are by case of the roster.
+pub fn add(
+    history: &mut History,
+    past: &Past<'_>,
+    roster: &Roster,
+    course: &Course,
+    snapshot: Snapshot,
+    numbers: &[Option<u32>],
+) {
+    let (texts, setting) = (&past.history.texts, past.setting);
+    let edited = snapshot.edits.values().flatten().filter_map(|entry| texts.get_key_value(&entry.id));
+    history.texts.extend(edited.map(|(id, text)| (id.clone(), text.clone())));
+    let now = history.add_moment(Moment { snapshot, setting });
+    let base = history.add_moment(Moment { snapshot: past.base.clone(), setting });
+    for (at, (case, number)) in roster.cases.iter().zip(numbers).enumerate() {
+        let (Some(number), Some(outcome)) = (*number, case.outcome()) else { continue };
+        if let Some(Some(checked)) = course.at_base.get(&at) {
+            let failure = checked.fingerprint();
+            history.add_sighting(
+                number,
+                Sighting { moment: base, outcome: checked.outcome, failure, witness: Witness::BaseCheck },
+            );
+        }
+        // A pass in a suite that died must not let the next run skip the death.
+        let is_traced = course.errors.is_empty() && case.attempts.last().is_some_and(|it| it.trace.is_some());
+        let witness = if is_traced { Witness::Traced } else { Witness::Untraced };
+        history.add_sighting(
+            number,
+            Sighting { moment: now, outcome, failure: case.failure().map_or(0, |it| it.fingerprint), witness },
+        );
+    }
+    if course.is_complete && course.errors.is_empty() && !course.recordings.is_empty() {
+        let files = roster.files.iter().filter(|(_, file)| file.was_loaded).map(|(path, _)| Some(path.clone()));
+        history.listed.extend(files.chain(roster.is_open.then_some(None)).map(|path| (path, now)));
+    }
+}
