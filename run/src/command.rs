@@ -52,8 +52,8 @@ fn shape_of(words: &[String]) -> Shape {
     if line.is_some_and(|line| line.trim().contains(|it| ";&|<>()`#\n".contains(it))) {
         return Shape::Other;
     }
-    let words: Vec<&str> =
-        line.map_or_else(|| words.iter().map(String::as_str).collect(), |it| it.split_whitespace().collect());
+    let Some(words) = line.map_or_else(|| Some(words.to_vec()), |line| shlex::split(line)) else { return Shape::Other };
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let takes_value = |option: &str| ["-f", "--format", "--order", "-s", "--seed", "-t", "--tag"].contains(&option);
     let is_option = |at: &usize| {
         words[*at].starts_with('-')
@@ -71,8 +71,8 @@ fn shape_of(words: &[String]) -> Shape {
 
 /// Makes `word` one word for a shell.
 pub fn quote(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|it| it.is_ascii_alphanumeric() || "_-./:=@".contains(it));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    // Quoting fails only for a NUL that is not allowed.
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
 }
 
 impl Commands {
@@ -189,6 +189,7 @@ mod tests {
             assert_eq!(shape_of(&Vec::from_iter(line.split(' ').map(str::to_owned))), shape, "{line}");
             assert_eq!(shape_of(&["sh", "-c", line].map(str::to_owned)), shape, "{line}");
         }
+        assert_eq!(shape_of(&["sh", "-c", "'my bin/rspec' --tag 'a b'"].map(str::to_owned)), Shape::Rspec);
         assert_eq!(shape_of(&["sh", "-c", "rspec && bin/rails test"].map(str::to_owned)), Shape::Other);
     }
 }

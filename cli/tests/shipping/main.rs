@@ -10,6 +10,7 @@ mod merge;
 mod relay;
 mod rules;
 mod s3;
+mod s3_quirks;
 mod servers;
 mod split;
 

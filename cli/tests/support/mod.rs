@@ -324,7 +324,7 @@ impl fmt::Display for Finished {
 
 /// Makes `text` one word for the shell.
 pub fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
+    shlex::try_quote(text).expect("no argument holds a NUL").into_owned()
 }
 
 fn search_path() -> OsString {

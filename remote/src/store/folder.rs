@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use impact_selector::Error;
 use impact_selector::storage::write_atomically;
 
-use super::{Attempt, Store, Transfers};
+use super::interface::Store;
+use super::transfers::{Attempt, Transfers};
 use crate::Name;
 
 pub struct Folder<'a> {

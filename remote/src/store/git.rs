@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use impact_selector::{Error, Project, Result};
 use tempfile::TempDir;
 
-use super::transfers::progress;
-use super::{Attempt, Failure, Store, Transfers};
+use super::interface::Store;
+use super::transfers::{Attempt, Failure, Transfers, progress};
 use crate::Name;
 use crate::address::{redact, shown};
 use crate::name::is_object_id;

@@ -11,8 +11,10 @@ use std::time::{Duration, Instant};
 use impact_selector::{Error, Result};
 use ureq::http::{Method, StatusCode, Uri};
 
+use super::environment::variable;
+use super::interface::Store;
+use super::transfers::{Attempt, Failure, Transfers};
 use super::web::{self, Web, parse_url};
-use super::{Attempt, Failure, Store, Transfers, variable};
 use crate::Name;
 use crate::address::shown;
 

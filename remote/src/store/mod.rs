@@ -1,31 +1,22 @@
 //! The places that keep packed maps. A store knows names and bytes, and nothing of what is in them.
 
+mod environment;
 mod folder;
 mod git;
 mod http;
+mod interface;
 mod proxy;
 mod s3;
-mod signature;
 mod transfers;
 mod web;
 
 use impact_selector::{Project, Result};
 
-pub use transfers::{Attempt, Failure, Transfers};
+pub use environment::variable;
+pub use interface::Store;
+pub use transfers::Transfers;
 
-use crate::Name;
 use crate::address::Address;
-
-/// Each call is one attempt, and may be made again.
-pub trait Store {
-    /// `wanted` are the commits that matter most, best first, for a store whose listing may lag.
-    fn list(&self, wanted: &[String]) -> Attempt<Vec<Name>>;
-    /// None if it is not there.
-    fn get(&self, name: &Name) -> Attempt<Option<Vec<u8>>>;
-    /// The map is listed only once all of it has arrived.
-    fn put(&self, name: &Name, packed: &[u8]) -> Attempt<()>;
-    fn remove(&self, names: &[Name]) -> Attempt<()>;
-}
 
 pub fn open<'a>(address: Address, project: &'a Project, transfers: Transfers<'a>) -> Result<Box<dyn Store + 'a>> {
     let app = app_folder(project.repo.prefix());
@@ -44,9 +35,4 @@ fn app_folder(prefix: &str) -> String {
         _ => format!("_{byte:02x}"),
     };
     prefix.strip_suffix('/').map_or(String::new(), |folder| folder.bytes().map(spell).collect::<String>() + "/")
-}
-
-/// CI systems set a secret that is missing to the empty string, and a pasted one often ends in a newline.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

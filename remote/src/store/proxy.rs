@@ -5,7 +5,7 @@ use impact_selector::{Error, Result};
 use ureq::http::Uri;
 use ureq::{Proxy, ProxyProtocol};
 
-use super::variable;
+use super::environment::variable;
 
 fn first_set(names: &[&'static str]) -> Option<(&'static str, String)> {
     names.iter().find_map(|name| Some((*name, variable(name)?)))

@@ -9,11 +9,12 @@ use ureq::http::{Method, Request, Response, StatusCode, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::{Agent, AsSendBody, Body, SendBody};
 
-use super::transfers::progress;
-use super::{Attempt, Failure, Transfers, proxy, variable};
+use super::environment::variable;
+use super::proxy;
+use super::transfers::{Attempt, Failure, Transfers, progress};
 use crate::address::{redact, shown};
 
-const LARGEST_COMPLAINT: u64 = 4096;
+const LARGEST_COMPLAINT: u64 = 64 << 10;
 
 pub struct Web<'a> {
     agent: Agent,
@@ -95,6 +96,15 @@ impl<'a> Web<'a> {
     }
 }
 
+fn is_distrusted(error: &ureq::Error) -> bool {
+    let tls = match error {
+        ureq::Error::Rustls(tls) => Some(tls),
+        ureq::Error::Io(error) => error.get_ref().and_then(|inner| inner.downcast_ref()),
+        _ => None,
+    };
+    matches!(tls, Some(rustls::Error::InvalidCertificate(_) | rustls::Error::NoCertificatesPresented))
+}
+
 fn broken(url: &Uri, error: ureq::Error) -> Failure {
     let place = shown(&url.to_string());
     let said = redact(&error.to_string());
@@ -103,7 +113,7 @@ fn broken(url: &Uri, error: ureq::Error) -> Failure {
             format!("{place} timed out"),
             "check the network, or raise `timeout` under [remote] in impact.toml",
         ),
-        _ if said.contains("certificate") => Failure::lasting(
+        _ if is_distrusted(&error) => Failure::lasting(
             format!("cannot trust {place}: {said}"),
             "if your own authority signed its certificate, name that authority's file in SSL_CERT_FILE",
         ),
