@@ -20,6 +20,8 @@ fail() {
 
 has_command() { command -v "$1" >/dev/null; }
 
+has_apt() { has_command apt-get && has_command dpkg-query; }
+
 # The headers of Ruby 3.4 and later need Clang 19, which need not be the default one.
 prefer_clang_19() {
   local llvm=/usr/lib/llvm-19
@@ -35,6 +37,14 @@ newest_ruby() {
   elif [ -x "$newest_prefix/bin/ruby" ]; then
     echo "$newest_prefix/bin"
   fi
+}
+
+# Prints the tools that bin/setup can install on this machine, by the names that the tests give them.
+installable_tools() {
+  # Gems are installed only for the Ruby on PATH.
+  if [ -z "${IMPACT_TEST_RUBY:-}" ]; then echo rails rspec; fi
+  if has_apt; then echo nginx; fi
+  if has_command micromamba; then echo newest-ruby weed actionlint; fi
 }
 
 # Prints the major and minor version of a Ruby executable, such as 3.1.

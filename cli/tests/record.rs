@@ -57,7 +57,7 @@ fn it_finds_rspec_without_a_binstub_from_a_subfolder() {
     let mut project = Project::new();
     project.write("spec/sum_spec.rb", "RSpec.describe('sum') { it('adds') { expect(1 + 1).to eq(2) } }\n");
     project.cd("spec");
-    if project.ruby_has("Gem::Specification.find_all_by_name('rspec').any?") {
+    if project.has_gem("rspec") {
         project.record(&[]).success().prints("1 example, 0 failures");
         assert!(project.path("..").join(MAP).is_file());
     }

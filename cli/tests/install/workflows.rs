@@ -30,7 +30,7 @@ fn play_gitlab_job(project: &mut Project, job: &str, node: u8, branch: &str) -> 
 #[test]
 fn the_gitlab_jobs_publish_a_map_and_find_a_merge_requests_failure() {
     let mut project = Project::new();
-    if !project.ruby_has("Gem::Specification.find_all_by_name('rails').any?") {
+    if !project.has_gem("rails") {
         return;
     }
     project.copy_from(in_checkout("scenarios/bases/rails").as_ref());

@@ -142,7 +142,7 @@ fn sees_every_line_that_coverage_sees_under_rspec() {
         "spec/app_spec.rb",
         "require 'app'\nRSpec.describe App do\n  before { App.looping(1) }\n  it('is zero') { App.branch(0) }\n  it { expect(App.branch(7)).to eq(:many) }\nend\n",
     );
-    if project.ruby_has("Gem::Specification.find_all_by_name('rspec').any?") {
+    if project.has_gem("rspec") {
         let counts = compare(&project, &["rspec"]);
         assert_eq!(counts["tests"], 2);
         assert!(counts["matched"].as_u64() >= Some(15), "{counts}");

@@ -4,8 +4,6 @@ use crate::support::Project;
 use crate::support::answers::{cases, column, row};
 use crate::{APP, ONE_AND_TWO, assert_each_ran_its_own};
 
-const HAS_RSPEC: &str = "Gem::Specification.find_all_by_name('rspec').any?";
-
 fn assert_notes_minitest_cases(project: &Project) {
     project.write(
         "test/spec_test.rb",
@@ -81,7 +79,7 @@ fn a_test_that_runs_minitest_itself_adds_no_cases() {
 #[test]
 fn rspec_examples_also_from_several_runs_in_one_process() {
     let project = Project::new();
-    if !project.ruby_has(HAS_RSPEC) {
+    if !project.has_gem("rspec") {
         return;
     }
     project.write("lib/app.rb", APP);

@@ -58,7 +58,7 @@ fn rspec_has_the_same_output_order_and_results() {
     project.write("lib/app.rb", APP);
     let examples = "it('passes') { expect(App.one).to eq(1) }\n  it('fails') { expect(App.two).to eq(3) }\n  it('waits')\n  it('raises') { raise IOError }";
     project.write("spec/app_spec.rb", format!("require 'app'\nRSpec.describe App do\n  {examples}\nend\n"));
-    if project.ruby_has("Gem::Specification.find_all_by_name('rspec').any?") {
+    if project.has_gem("rspec") {
         assert_same_as_plain(&project, &["rspec", "-fd", "--order", "rand:7"])
             .prints("4 examples, 2 failures, 1 pending");
     }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use crate::support::answers::{NONE, how};
-use crate::support::samples::skip;
 use crate::support::{IMPACT, Project, quote};
 use crate::{APP, ONE_AND_TWO, assert_each_ran_its_own};
 
@@ -117,9 +116,7 @@ fn oneshot_coverage_takes_no_line_from_a_later_test() {
 
 #[test]
 fn a_ruby_without_its_own_extension_runs_untraced_and_the_user_is_told() {
-    let Some(newest) = std::env::var("IMPACT_NEWEST_RUBY").ok().filter(|folder| !folder.is_empty()) else {
-        return skip("IMPACT_NEWEST_RUBY is not set");
-    };
+    let Some(newest) = crate::support::tools::newest_ruby() else { return };
     let spawn = format!("assert_equal '1', `{newest}/ruby -Ilib -rapp -e 'print App.one'`");
     let mut project = Project::app(APP, &[("spawns", &spawn), ONE_AND_TWO[1]]);
     if !project.ruby_has(&format!("RUBY_VERSION != `{newest}/ruby -e 'print RUBY_VERSION'`")) {

@@ -119,19 +119,16 @@ impl Project {
         self.record(&[]).success();
     }
 
-    /// Puts Ruby 4.0 and Minitest 6 first on `PATH`, or says that the test is skipped.
+    /// Puts Ruby 4.0 and Minitest 6 first on `PATH`, if they are there.
     pub fn use_newest_ruby(&mut self) -> bool {
-        let Some(mut path) = std::env::var_os("IMPACT_NEWEST_RUBY").filter(|folder| !folder.is_empty()) else {
-            skip("IMPACT_NEWEST_RUBY is not set");
-            return false;
-        };
+        let Some(mut path) = super::tools::newest_ruby().map(std::ffi::OsString::from) else { return false };
         path.push(":");
         path.push(super::search_path());
         self.set_env("PATH", path);
         true
     }
 
-    /// Whether the Ruby under test finds this true; if not, says that the test is skipped.
+    /// Whether the Ruby under test finds this true; if not, says that the test is skipped. For a gem, use `has_gem`.
     pub fn ruby_has(&self, condition: &str) -> bool {
         let holds = self.run("ruby", &["-e", &format!("exit !!({condition})")]).status.success();
         if !holds {
@@ -141,6 +138,7 @@ impl Project {
     }
 }
 
+/// For what nobody can install, such as a right or a feature of the system; a tool is for `tools::missing`.
 /// Writes past the harness, which hides what a passing test prints.
 pub fn skip(reason: &str) {
     use std::io::Write;
