@@ -8,7 +8,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use impact_selector::Result;
 
 use crate::exit::Exit;
@@ -67,7 +67,7 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Prune(arguments) => commands::prune::run(arguments),
         Command::Init(arguments) => commands::init::run(arguments),
         Command::Doctor(arguments) => commands::doctor::run(arguments),
-        Command::Completions(arguments) => commands::completions::run(arguments),
+        Command::Completions(arguments) => commands::completions::run(arguments, Cli::command()),
         Command::Map(command) => commands::map::run(command),
     }
 }

@@ -11,6 +11,7 @@ pub mod faults;
 pub mod history;
 pub mod labelled;
 pub mod mutants;
+mod namesakes;
 mod report;
 mod score;
 mod table;

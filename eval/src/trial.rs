@@ -11,7 +11,7 @@ use impact_selector::weights::Signal;
 use impact_selector::{Request, Result, Selector, conventions};
 use serde::Serialize;
 
-use crate::baselines;
+use crate::namesakes::conventional_tests;
 
 pub struct Trial {
     pub id: String,
@@ -146,7 +146,7 @@ impl Trial {
                 let step = findings.add_step(None, format!("{path} is new, and runs as the app boots"));
                 findings.whole_suite.push(step);
             }
-            for test in baselines::conventional_tests(selector, path)? {
+            for test in conventional_tests(selector, path)? {
                 let step = findings.add_step(None, format!("is named after {path}"));
                 findings.conventional.insert(test.to_owned());
                 findings.picks.push(Pick { path: test.to_owned(), name: None, signal: Signal::Convention, step });

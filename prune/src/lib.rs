@@ -13,6 +13,7 @@ mod suite;
 pub mod text;
 mod units;
 
+pub use confirm::{confirmed_report, recalled_report};
 pub use report::{Candidate, Report};
 pub use suite::Suite;
 

@@ -33,6 +33,16 @@ pub(crate) struct Member<'a> {
     pub test: Test,
 }
 
+impl Member<'_> {
+    /// How a test is known to the Ruby side.
+    pub fn key(&self) -> String {
+        match self.case.framework {
+            Framework::Minitest => self.case.name.replace('\0', ""),
+            Framework::Rspec => format!("{}[{}]", self.path, self.case.locator),
+        }
+    }
+}
+
 pub struct Suite<'a> {
     pub(crate) project: &'a Project,
     pub(crate) map: &'a Map,

@@ -1,4 +1,4 @@
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 use clap_complete::Shell;
 use impact_selector::Result;
 
@@ -14,10 +14,10 @@ pub struct Arguments {
     shell: Shell,
 }
 
-pub fn run(arguments: Arguments) -> Result<Exit> {
+pub fn run(arguments: Arguments, mut impact: Command) -> Result<Exit> {
     // Into memory first, since the generator panics on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut crate::Cli::command(), "impact", &mut script);
+    clap_complete::generate(arguments.shell, &mut impact, "impact", &mut script);
     terminal::output(|out| out.write_all(&script))?;
     Ok(Exit::Done)
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use impact_prune::{Options, Report, Suite, patch};
+use impact_prune::{Options, Report, Suite, confirmed_report, patch, recalled_report};
 use impact_selector::storage::write_atomically;
 use impact_selector::{Project, Result, text};
 
@@ -69,9 +69,9 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     };
     let mut suite = Suite::read(&selector, options)?;
     let report = if arguments.confirm || (arguments.action == Action::Apply && !arguments.no_confirm) {
-        suite.confirmed_report(&arguments.command, terminal::tell)?
+        confirmed_report(&mut suite, &arguments.command, terminal::tell)?
     } else {
-        suite.recalled_report()?
+        recalled_report(&mut suite)?
     };
     if arguments.json {
         terminal::print_json(&report)?;

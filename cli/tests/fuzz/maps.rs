@@ -104,7 +104,7 @@ fn use_all_of(selector: &Selector, bench: &Bench, random: &mut Random) -> Result
     if random.below(4) == 0 {
         let options = Options { sources: Vec::new(), baseline: 0.0, allow_different_values: true };
         _ = Suite::read(selector, options).and_then(|mut suite| {
-            let report = suite.recalled_report()?;
+            let report = impact_prune::recalled_report(&mut suite)?;
             impact_prune::patch::render(&suite, &report)
         });
     }

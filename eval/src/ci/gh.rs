@@ -7,7 +7,7 @@ use impact_selector::storage::write_atomically;
 use impact_selector::{Error, Project, Result, text};
 use serde::Deserialize;
 
-use super::Options;
+use super::options::Options;
 
 const FIELDS: &str = "databaseId,attempt,conclusion,status,createdAt,displayTitle,headBranch,headSha,url,workflowName";
 /// What `gh` says of a log that GitHub no longer keeps.

@@ -3,27 +3,19 @@
 
 mod gh;
 pub mod logs;
+mod options;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use impact_selector::record::progress_bar;
 use impact_selector::text::count;
 use impact_selector::{Project, Result, conventions};
 
 use self::gh::{Log, Run};
+pub use self::options::Options;
 use crate::labelled::Labelled;
 use crate::trial::{Skipped, skip};
 use crate::{entries, table};
-
-pub struct Options {
-    pub workflow: Option<String>,
-    pub branch: Option<String>,
-    /// How many of the newest runs to look at.
-    pub limit: usize,
-    pub cache: Option<PathBuf>,
-    pub out: PathBuf,
-}
 
 /// What is known of one workflow on one branch, at some run.
 #[derive(Default)]

@@ -32,7 +32,7 @@ pub struct Options {
 /// The mutants that some test failed on, which are also written to a faults file, and the others.
 pub fn run(selector: &Selector, options: &Options, tell: &mut dyn FnMut(String)) -> Result<(Vec<Fault>, Vec<Skipped>)> {
     let project = &selector.project;
-    let mutants = sample::mutants(selector, options)?;
+    let mutants = sample::mutants(selector, &options.paths, options.count, options.seed)?;
     if mutants.is_empty() {
         let hint = "record a suite that runs the project's code, and check `--files`";
         return Err(Error::unable("found no code to mutate", hint));

@@ -8,19 +8,19 @@ use impact_selector::git::EntryKind;
 use impact_selector::{Result, Selector, conventions, text};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::Options;
 use super::kinds::{self, KINDS};
 use crate::faults::Fault;
 use crate::trial::belongs_to_tests;
 
-pub fn mutants(selector: &Selector, options: &Options) -> Result<Vec<Fault>> {
-    let paths = files(selector, &options.paths)?;
-    let lot = |name: String| xxh3_64_with_seed(name.as_bytes(), options.seed);
+/// `within` are the files and folders to mutate; none means all.
+pub fn mutants(selector: &Selector, within: &[String], count: usize, seed: u64) -> Result<Vec<Fault>> {
+    let paths = files(selector, within)?;
+    let lot = |name: String| xxh3_64_with_seed(name.as_bytes(), seed);
     let mut kinds = Vec::from(KINDS);
     kinds.sort_by_key(|kind| lot((*kind).to_owned()));
 
     let (mut mutants, mut ids) = (Vec::new(), BTreeSet::new());
-    while mutants.len() < options.count && !kinds.is_empty() {
+    while mutants.len() < count && !kinds.is_empty() {
         let (kind, turn) = (kinds.remove(0), mutants.len());
         let mut fitting: Vec<&str> = paths.iter().copied().filter(|path| kinds::fits(kind, path)).collect();
         fitting.sort_by_cached_key(|path| lot(format!("{turn} {path}")));

@@ -17,19 +17,17 @@ pub struct Batch {
     pub files: NodeSet,
 }
 
-impl Suite<'_> {
-    /// The tests of one file stay together, so that a pair is measured alike.
-    pub(super) fn batches(&self, tests: &NodeSet) -> Vec<Batch> {
-        let mut by_test_file: BTreeMap<_, Batch> = BTreeMap::new();
-        let file_of = |test: u32| self.members[test as usize].case.file;
-        tests.iter().for_each(|test| _ = by_test_file.entry(file_of(test)).or_default().tests.insert(test));
-        for (index, file) in (0..).zip(&self.sources.files) {
-            for test in &file.in_doubt & tests {
-                by_test_file.entry(file_of(test)).or_default().files.insert(index);
-            }
+/// The tests of one file stay together, so that a pair is measured alike.
+pub fn batches(suite: &Suite<'_>, tests: &NodeSet) -> Vec<Batch> {
+    let mut by_test_file: BTreeMap<_, Batch> = BTreeMap::new();
+    let file_of = |test: u32| suite.members[test as usize].case.file;
+    tests.iter().for_each(|test| _ = by_test_file.entry(file_of(test)).or_default().tests.insert(test));
+    for (index, file) in (0..).zip(&suite.sources.files) {
+        for test in &file.in_doubt & tests {
+            by_test_file.entry(file_of(test)).or_default().files.insert(index);
         }
-        join(by_test_file.into_values(), |file| self.sources.files[file as usize].hidden_branches as u64)
     }
+    join(by_test_file.into_values(), |file| suite.sources.files[file as usize].hidden_branches as u64)
 }
 
 fn join(parts: impl Iterator<Item = Batch>, branches: impl Fn(u32) -> u64) -> Vec<Batch> {

@@ -8,7 +8,7 @@ use impact_selector::record::seconds_now;
 use impact_selector::text::{count, number};
 use impact_selector::{Error, Project, Result, conventions};
 
-use super::Check;
+use super::check::Check;
 use crate::commands::MapOption;
 
 /// Both come well before `select` lowers its confidence.

@@ -1,14 +1,12 @@
+mod check;
 mod map;
 mod tools;
 
-use std::fmt::Display;
-
 use clap::{Args, ValueEnum};
 use impact_run::suite::recorder::{self, Recorder};
-use impact_selector::text::printable;
-use impact_selector::{Error, Result};
-use serde::Serialize;
+use impact_selector::Result;
 
+use self::check::{Check, Status};
 use super::{MapOption, ReportFormat};
 use crate::exit::Exit;
 use crate::terminal;
@@ -33,51 +31,6 @@ enum Place {
     Binary,
     /// The file that RUBYOPT has to load for a recording
     Recorder,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Status {
-    Ok,
-    Warning,
-    /// Recording or selecting cannot work.
-    Problem,
-}
-
-#[derive(Serialize)]
-struct Check {
-    name: &'static str,
-    status: Status,
-    finding: String,
-    cure: Option<String>,
-}
-
-impl Check {
-    fn ok(name: &'static str, finding: impl Display) -> Self {
-        Self { name, status: Status::Ok, finding: finding.to_string(), cure: None }
-    }
-
-    fn warning(name: &'static str, finding: impl Display, cure: impl Display) -> Self {
-        Self { name, status: Status::Warning, finding: finding.to_string(), cure: Some(cure.to_string()) }
-    }
-
-    fn problem(name: &'static str, finding: impl Display, cure: impl Display) -> Self {
-        Self { status: Status::Problem, ..Self::warning(name, finding, cure) }
-    }
-
-    fn failed(name: &'static str, error: &Error) -> Self {
-        Self::problem(name, &error.cause, &error.hint)
-    }
-
-    fn as_text(&self) -> String {
-        let status = match self.status {
-            Status::Ok => "ok",
-            Status::Warning => "warning",
-            Status::Problem => "problem",
-        };
-        let cure = self.cure.as_ref().map_or(String::new(), |cure| format!("{:20}cure: {}\n", "", printable(cure)));
-        format!("{status:9}{:11}{}\n{cure}", self.name, printable(&self.finding))
-    }
 }
 
 fn examine(map: &MapOption) -> Vec<Check> {

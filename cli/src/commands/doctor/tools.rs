@@ -8,7 +8,7 @@ use std::process::Command;
 use impact_run::suite::{Recorder, runner};
 use impact_selector::{Error, Project, Result};
 
-use super::Check;
+use super::check::Check;
 
 const OLDEST_RUBY: (u32, u32) = (3, 1);
 /// The first with `fetch --no-write-fetch-head`.

@@ -26,7 +26,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let project = || Project::find_for_recording(&current_folder()?);
-    let data = impact_remote::merge::merge(&arguments.maps, arguments.expect, &project, &super::warn)?;
+    let data =
+        impact_remote::merge::merge(&arguments.maps, arguments.expect, &project, &|warning| terminal::warn(&warning))?;
     // Freeing a large map piece by piece takes a second, and the process is about to end.
     let data = std::mem::ManuallyDrop::new(data);
     let path = arguments.output.clone().map_or_else(|| project().map(|project| project.map_path(None)), Ok)?;

@@ -52,10 +52,6 @@ fn path(option: MapOption) -> Result<PathBuf> {
     option.map.map_or_else(|| Ok(super::project()?.existing_map_path(None)), Ok)
 }
 
-fn warn(warning: String) {
-    terminal::warn(&warning);
-}
-
 pub fn run(command: Command) -> Result<Exit> {
     match command {
         Command::Info(arguments) => {

@@ -18,7 +18,7 @@ pub struct RemoteOption {
 
 impl RemoteOption {
     fn open<'a>(&self, project: &'a Project) -> Result<Remote<'a>> {
-        Remote::open(project, self.remote.as_deref(), &super::warn)
+        Remote::open(project, self.remote.as_deref(), &|warning| terminal::warn(&warning))
     }
 }
 
