@@ -11,7 +11,8 @@ use crate::render::{self, Files};
 use crate::runner::{self, Outcome};
 use crate::support;
 
-/// Starting RubyGems takes two thirds of a plain run, so Ruby is told where the runners are. Recordings go the usual way.
+/// Starting RubyGems takes two thirds of a plain run, so Ruby is told where the runners are.
+/// Recordings go the usual way.
 static WITHOUT_RUBYGEMS: LazyLock<String> = LazyLock::new(|| {
     let script = "print Gem.loaded_specs.values.reject(&:default_gem?).flat_map(&:full_require_paths).join(':')";
     let folders = support::Project::without_git().run("ruby", &["-rminitest", "-rrspec", "-e", script]);
