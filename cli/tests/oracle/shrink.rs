@@ -95,6 +95,8 @@ impl Shrinker<'_> {
             history.0.iter_mut().chain([&mut edit]).for_each(|version| apply(cut, version));
         }
         edit.made.first()?;
+        // A commit goes with the last of its parts.
+        history.0.dedup_by(|later, _| later.made.is_empty() && later.update.is_none());
         for version in &mut history.0 {
             settle(&mut version.project, &mut self.scratch)?;
         }
