@@ -72,10 +72,11 @@ impl Checkout {
         self.folder.commit("Change");
     }
 
-    /// Gives nothing if the tests fail by themselves. That they fail only under `impact` is a fault.
+    /// Gives nothing if there are no tests, or they fail by themselves. That they fail only under `impact` is a fault.
     pub fn record(&self, tool: &Tool, options: &[&str], command: &str) -> Option<()> {
         let recording = self.folder.run(&tool.binary, &[&["record"], options, &["--", "sh", "-c", command]].concat());
-        assert!(recording.status.success() || !self.run(command).is_green(), "the tests pass, but {recording}");
+        let passes = || self.run(command).is_green() && !runner::ran_nothing(&self.last_run.borrow());
+        assert!(recording.status.success() || !passes(), "the tests pass, but {recording}");
         recording.status.success().then_some(())
     }
 

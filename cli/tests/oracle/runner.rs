@@ -27,6 +27,10 @@ impl Outcome {
     }
 }
 
+pub fn ran_nothing(output: &str) -> bool {
+    output.lines().any(|line| line.starts_with("0 runs, ") || line.starts_with("0 examples, "))
+}
+
 fn result(output: &str, test: &str) -> Option<i64> {
     let is_heading = |line: &str| line.starts_with(&format!("{test} [")) || line.ends_with(&format!(") {test}"));
     let is_next = |line: &str| line.trim().split_once(") ").is_some_and(|(count, _)| count.parse::<u32>().is_ok());
