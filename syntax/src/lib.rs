@@ -1,6 +1,7 @@
 //! Source text to outlines, and two outlines to their differences. This is the only crate that knows
 //! tree-sitter. It knows nothing of files, git or the map, and broken source is normal input.
 
+pub mod caches;
 mod collector;
 pub mod diff;
 pub mod lines;

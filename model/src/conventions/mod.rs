@@ -1,6 +1,7 @@
 //! What paths and names mean in Ruby, Rails and gems. Every convention is here, and each applies at any
 //! depth, so that engines, packs and plugins follow it too.
 
+mod caches;
 mod folders;
 mod frameworks;
 mod gems;
@@ -9,6 +10,7 @@ mod rails;
 mod ruby;
 mod subjects;
 
+pub use caches::*;
 pub use frameworks::*;
 pub use gems::*;
 pub use paths::*;

@@ -5,7 +5,7 @@ pub mod definitions;
 pub mod mutations;
 mod nodes;
 mod outline;
-mod parser;
+pub(crate) mod parser;
 mod reuse;
 mod shortcut;
 mod tokens;
