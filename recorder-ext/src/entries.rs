@@ -40,8 +40,9 @@ impl Search<'_> {
             };
             let method = if opening.is_method { Some(opening.line) } else { method };
             let shows_by_a_line = method.zip(opening.first_statement).is_some_and(|(method, first)| first > method)
-                && (!opening.is_method || self.source.has_plain_signature(opening.line))
-                && self.source.site(opening.line).is_none();
+                // The body of an endless method is an expression, whose line events may all lie in branches.
+                && (!opening.is_method || self.source.has_plain_method(opening.line))
+                && self.source.sites(opening.line).next().is_none();
             if shows_by_a_line { self.within(child, method)? } else { self.needed.push(child)? }
         }
         Ok(())
@@ -62,19 +63,4 @@ fn opening(code: Value) -> Result<Option<Opening>, Error> {
         found = (is("call") || is("b_call")).then(|| Opening { is_method: is("call"), line, first_statement: None });
     }
     Ok(found)
-}
-
-/// The lines that hold a whole signature, of a method that is not endless. The body of an endless
-/// one is an expression, whose line events may all lie in branches.
-pub fn plain_signatures(text: &[u8]) -> Vec<u32> {
-    let lines = (1..).zip(text.split(|byte| *byte == b'\n'));
-    lines.filter(|(_, line)| is_plain_signature(line.trim_ascii_start())).map(|(number, _)| number).collect()
-}
-
-fn is_plain_signature(line: &[u8]) -> bool {
-    let count = |wanted: u8| memchr::memchr_iter(wanted, line).count();
-    let after_parameters = || &line[memchr::memrchr(b')', line).unwrap_or(0)..];
-    line.starts_with(b"def ")
-        && matches!((count(b'('), count(b')')), (0, 0) | (1, 1))
-        && !after_parameters().iter().any(|byte| b"=\\;".contains(byte))
 }

@@ -1,4 +1,4 @@
-//! What the VM calls: the library's entry point, tracepoints, allocators and the fork handler.
+//! What the VM calls: tracepoints, allocators and the fork handlers.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
@@ -9,45 +9,29 @@ use magnus::value::ReprValue;
 use magnus::{Error, Module, RClass, RModule, Ruby, Value, kwargs};
 use rb_sys::{RUBY_EVENT_B_CALL, RUBY_EVENT_CALL, RUBY_EVENT_LINE, VALUE};
 
-use crate::recorder::{self, with_recorder};
-use crate::source::{Hook, Tracing};
-use crate::{entries, observe, vm};
+use crate::lock::{self, with_recorder};
+use crate::source::{Eval, Event, Hook, Tracing};
+use crate::{entries, faults, observe, vm};
 
 const ENTRY_EVENTS: u32 = RUBY_EVENT_CALL | RUBY_EVENT_B_CALL;
 
-/// Defines nothing in a Ruby of another minor version, whose objects are laid out differently.
-#[unsafe(export_name = "Init_libimpact_recorder")]
-extern "C" fn init() {
-    // SAFETY: Ruby exports this constant, three integers in every version.
-    let running = unsafe { rb_sys::ruby_api_version };
-    if running[..2] != [rb_sys::RUBY_API_VERSION_MAJOR as i32, rb_sys::RUBY_API_VERSION_MINOR as i32] {
-        return;
-    }
-    // SAFETY: Ruby calls this on its own thread. The recorder's state is behind a lock, so any Ractor may call in.
-    let ruby = unsafe {
-        rb_sys::rb_ext_ractor_safe(true);
-        Ruby::get_unchecked()
-    };
-    // The gem finds out about a failure by the methods that are missing.
-    let _ = crate::define(&ruby);
-}
-
 pub fn install() {
-    extern "C" fn in_forked_child() {
-        recorder::note_fork();
-    }
     vm::register_pins();
-    // SAFETY: the handler only reads the clock and stores to atomics.
-    unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
+    // SAFETY: the handlers only take and release a lock, read the clock and store to atomics.
+    unsafe { libc::pthread_atfork(Some(lock::before_fork), Some(lock::after_fork), Some(lock::after_fork_in_child)) };
 }
 
 /// Traces newly compiled code if it belongs to the project. `script` is an eval's source, or nil.
 pub fn compiled(ruby: &Ruby, iseq: Value, script: Value) -> Result<(), Error> {
     let Some(path) = vm::text(iseq.funcall::<_, _, Value>("path", ())?.as_raw()) else { return Ok(()) };
-    let first_line = if script.is_nil() { 1 } else { iseq.funcall("first_lineno", ())? };
+    let (first_line, leaves_code) = match script.is_nil() {
+        true => (1, true),
+        false => (iseq.funcall("first_lineno", ())?, !vm::yielded(ruby, iseq, "each_child")?.is_empty()),
+    };
     let fiber = vm::current_fiber();
-    let plan = |script: Option<&[u8]>| with_recorder(|recorder| recorder.compiled(&path, script, first_line, fiber));
-    let tracing = vm::with_bytes(script.as_raw(), |script| plan(Some(script))).unwrap_or_else(|| plan(None));
+    let plan = |eval: Option<Eval<'_>>| with_recorder(|recorder| recorder.compiled(&path, eval, fiber));
+    let plan_eval = |script: &[u8]| plan(Some(Eval { script, first_line, leaves_code }));
+    let tracing = vm::with_bytes(script.as_raw(), plan_eval).unwrap_or_else(|| plan(None));
     match tracing.flatten() {
         Some(Tracing::Lines(hook)) => {
             trace(ruby, iseq, hook, RUBY_EVENT_LINE)?;
@@ -85,18 +69,27 @@ unsafe extern "C" fn on_event(tracepoint: VALUE, data: *mut c_void) {
         };
         (&*data.cast::<Hook>(), details, is_entry, line.unwrap_or(0))
     };
-    let event = hook.event(line, is_entry);
-    if !event.slot.state.is_credited() || !recorder::is_settled() {
-        // The fiber matters only to loads and fills.
-        let fiber = if recorder::is_settled() { 0 } else { vm::current_fiber() };
-        with_recorder(|recorder| recorder.hit(event, fiber));
-    }
     // SAFETY: the event is still being delivered.
     let receiver = || unsafe { rb_sys::rb_tracearg_self(details) };
-    if event.slot.state.is_site(|| vm::is_module(receiver()))
-        && let Some(site) = hook.site(event.line)
-    {
-        observe::cache_site(site, receiver());
+    faults::contain(|| hear(hook, hook.event(line, is_entry), receiver));
+}
+
+#[inline(always)]
+fn hear(hook: &'static Hook, event: Event, receiver: impl Fn() -> VALUE) {
+    if !event.slot.state.is_credited() || !lock::is_settled() {
+        // The fiber matters only to loads and fills.
+        let fiber = if lock::is_settled() { 0 } else { vm::current_fiber() };
+        with_recorder(|recorder| recorder.hit(event, fiber));
+    }
+    if event.slot.state.is_site(|| vm::is_module(receiver())) {
+        hook.source.sites(event.line).for_each(|site| observe::cache_site(site, receiver()));
+    }
+    if let Some(script) = hook.script {
+        if script.site.get().is_none() {
+            // Under the lock, so that no fork comes in the middle.
+            with_recorder(|_| script.parse(event));
+        }
+        script.site.get().into_iter().flatten().for_each(|site| observe::cache_site(site, receiver()));
     }
 }
 
@@ -107,7 +100,7 @@ type Allocator = unsafe extern "C" fn(VALUE) -> VALUE;
 static ALLOCATORS: OnceLock<[Option<Allocator>; 3]> = OnceLock::new();
 
 unsafe extern "C" fn allocate<const KIND: usize>(class: VALUE) -> VALUE {
-    observe::instance(class);
+    faults::contain(|| observe::instance(class));
     let original =
         ALLOCATORS.get().and_then(|allocators| allocators[KIND]).expect("set before any class is given this");
     // SAFETY: this stands in for `original` on this class or its superclass.

@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 
 use rb_sys::VALUE;
 
+use crate::faults;
 use crate::source::{Event, Source};
 use crate::vm::{self, Frame, FrameKind, Stack};
 
@@ -35,16 +36,23 @@ pub enum Activity {
 pub struct Nesting {
     /// Innermost last, each with its fiber.
     open: Vec<(VALUE, Activity)>,
+    /// The scopes of fills for which there was no room. They are taken to last as long as the test.
+    endless: Vec<usize>,
     stack: Stack,
 }
 
 impl Nesting {
     pub fn is_empty(&self) -> bool {
-        self.open.is_empty()
+        self.open.is_empty() && self.endless.is_empty()
     }
 
     pub fn clear(&mut self) {
         self.open.clear();
+        self.endless.clear();
+    }
+
+    pub fn endless(&self) -> &[usize] {
+        &self.endless
     }
 
     pub fn top_frame(&mut self) -> Option<Frame> {
@@ -52,10 +60,32 @@ impl Nesting {
     }
 
     pub fn begin(&mut self, fiber: VALUE, activity: Activity) {
-        if self.open.len() < vm::NESTING_PINS / 2 {
-            self.open.push((fiber, activity));
-            self.pin_from(self.open.len() - 1);
+        if self.open.len() == vm::NESTING_PINS / 2 && !self.make_room() {
+            return faults::report("too many files were loading at once");
         }
+        self.open.push((fiber, activity));
+        self.pin_from(self.open.len() - 1);
+    }
+
+    /// Fibers and threads that end in a fill leave it open, since no later event of theirs shows that it is over.
+    fn make_room(&mut self) -> bool {
+        let oldest = self.open.iter().enumerate().find_map(|(index, (_, activity))| match activity {
+            Activity::SiteFill { scope, .. } => Some((index, *scope)),
+            _ => None,
+        });
+        let Some((index, scope)) = oldest else { return false };
+        self.endless.extend(Some(scope).filter(|scope| !self.endless.contains(scope)));
+        self.remove(index);
+        true
+    }
+
+    /// Whether this site's fill in this frame is among the innermost activities.
+    pub fn is_filling(&mut self, fiber: VALUE, own_frame: Frame, own_lines: &RangeInclusive<u32>) -> bool {
+        let mut fills = self.of(fiber).map_while(|activity| match activity {
+            Activity::SiteFill { frame, lines, .. } => Some((*frame, *lines)),
+            _ => None,
+        });
+        fills.any(|(frame, lines)| frame == own_frame && std::ptr::eq(lines, own_lines))
     }
 
     fn pin_from(&self, first: usize) {
@@ -135,11 +165,18 @@ fn is_running(stack: &mut Stack, frame: Frame, lines: &RangeInclusive<u32>, even
         (None, _) => false,
         (Some(0), Some(event)) if lines.contains(&event.line) => true,
         (Some(depth), _) => {
-            // A method's blocks share its frame's identity, and it may call itself: look a little further.
-            stack.read(depth + 24, true);
-            stack.frames().any(|(other, line)| other == frame && lines.contains(&line))
+            // A method's blocks share its frame's identity, and it may call itself.
+            is_at(stack, depth, frame, lines)
+                || stack
+                    .find_outermost(frame)
+                    .is_some_and(|outermost| outermost > depth && is_at(stack, outermost, frame, lines))
         }
     }
+}
+
+fn is_at(stack: &mut Stack, depth: usize, frame: Frame, lines: &RangeInclusive<u32>) -> bool {
+    stack.read(depth + 1, true);
+    stack.frames().any(|(other, line)| other == frame && lines.contains(&line))
 }
 
 fn current_statement(stack: &mut Stack, file: Frame, depth: usize, event: Event) -> ((u32, u32), bool) {

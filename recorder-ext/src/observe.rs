@@ -7,10 +7,11 @@ use impact_map_format::Topic;
 use rb_sys::VALUE;
 use rustc_hash::FxBuildHasher;
 
-use crate::recorder::{self, Recorder, with_recorder};
+use crate::lock::{self, with_recorder};
+use crate::recorder::Recorder;
 use crate::sites::{Site, Visit};
 use crate::source::Event;
-use crate::{project, sql, vm};
+use crate::{epoch, project, sql, vm};
 
 /// Is shown a watched method's receiver and arguments.
 pub type Observer = fn(VALUE, &[VALUE]);
@@ -54,13 +55,13 @@ pub fn instance(class: VALUE) {
     let name = vm::module_name(class);
     let place = FxBuildHasher.hash_one(name) as usize % vm::NAME_PINS;
     let pin = vm::NESTING_PINS + place;
-    if recorder::is_settled() && vm::pinned(pin) == name && NOTED_IN[place].load(Relaxed) == recorder::epoch() {
+    if lock::is_settled() && vm::pinned(pin) == name && NOTED_IN[place].load(Relaxed) == epoch::current() {
         return;
     }
     each_text(Topic::Instance, name);
-    if recorder::is_settled() {
+    if lock::is_settled() {
         vm::pin(pin, name);
-        NOTED_IN[place].store(recorder::epoch(), Relaxed);
+        NOTED_IN[place].store(epoch::current(), Relaxed);
     }
 }
 
@@ -131,10 +132,8 @@ fn resolve(_: VALUE, arguments: &[VALUE]) {
 fn spawn(_: VALUE, arguments: &[VALUE]) {
     let has_recorder = |options: &[u8]| memchr::memmem::find(options, b"impact_recorder").is_some();
     let mut is_traced = std::env::var_os("RUBYOPT").is_some_and(|options| has_recorder(options.as_encoded_bytes()));
-    let (mut parts, mut words) = (Vec::new(), Vec::new());
-    arguments.iter().for_each(|argument| vm::each_flattened(*argument, &mut |part| parts.push(part)));
-    let mut folder = String::new();
-    for part in parts {
+    let (mut words, mut folder) = (Vec::new(), String::new());
+    let mut read = |part: VALUE| {
         let option = |name| Some(String::from_utf8_lossy(&path_bytes(vm::option(part, name)?)?).into_owned());
         words.extend(option("in"));
         folder.extend(option("chdir").map(|chdir| chdir + "/"));
@@ -145,7 +144,8 @@ fn spawn(_: VALUE, arguments: &[VALUE]) {
         let text = String::from_utf8_lossy(&path_bytes(part).unwrap_or_default()).into_owned();
         is_traced &= !["RUBYOPT", "rubyopt", "env -i"].iter().any(|sign| text.contains(sign));
         words.extend(text.split([' ', '"', '\'', ';', '<', '=']).map(str::to_owned).chain([text.clone()]));
-    }
+    };
+    arguments.iter().for_each(|argument| vm::each_flattened(*argument, &mut read));
     noting(|recorder, fiber| {
         let (words, in_test) =
             (words.iter().filter(|word| !word.is_empty() && !project::is_ruby(word)), recorder.in_test());
@@ -246,14 +246,16 @@ pub fn request(path: VALUE) {
 
 /// A line that may fill a cache is about to run on `owner`.
 pub fn cache_site(site: &'static Site, owner: VALUE) {
-    let Visit { is_shared, is_filling } = site.visit(owner, recorder::epoch());
-    if is_shared || is_filling {
+    let Some(Visit { is_shared, is_news, is_filling }) = site.visit(owner) else { return };
+    // A fill that is under way depends on the value too, though the test may have used it before.
+    let is_to_note = is_news || (is_shared && !lock::is_settled());
+    if is_to_note || is_filling {
         noting(|recorder, fiber| {
-            if is_shared {
+            if is_to_note {
                 recorder.note_cache(site, fiber);
             }
-            if is_filling {
-                recorder.begin_site_fill(site, fiber);
+            if is_filling && !recorder.within_test() {
+                recorder.scopes.begin_site_fill(site, fiber);
             }
         });
     }

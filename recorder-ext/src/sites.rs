@@ -1,28 +1,17 @@
-//! Lines that may store a value for later tests, such as `@all ||= load`.
+//! Statements that may store a value for later tests, such as `@all ||= load`. `impact_syntax` finds them.
 //!
 //! A later test that reuses the value runs none of the code that computed it. So what runs under such
-//! a line is credited to the line's fill scope too, which reaches all who ask for the value.
+//! a statement is credited to its fill scope too, which reaches all who ask for the value.
 
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
+use impact_syntax::caches::{self, Kind};
 use rb_sys::{ID, VALUE};
 
-use crate::memo_syntax::{self, Kind, Memo};
 use crate::units::Slot;
-use crate::vm;
-
-/// How many fills are followed on instances not yet known to outlive a test.
-const TRIAL_FILLS: u32 = 64;
-
-/// The newest object id handed out, and the newest when the running test began.
-static NEWEST_ID: AtomicI64 = AtomicI64::new(0);
-static NEWEST_ID_BEFORE_TEST: AtomicI64 = AtomicI64::new(0);
-
-pub fn begin_epoch() {
-    NEWEST_ID_BEFORE_TEST.store(NEWEST_ID.load(Relaxed), Relaxed);
-}
+use crate::{epoch, vm};
 
 pub struct Site {
     /// `path:line`
@@ -33,89 +22,76 @@ pub struct Site {
     pub scope: OnceLock<usize>,
     kind: Kind,
     variable: AtomicUsize,
-    last_epoch: AtomicU32,
-    epochs: AtomicU32,
-    trial_fills: AtomicU32,
+    /// The last epoch in which its value was shared.
+    shared_in: AtomicU32,
     outlives_tests: AtomicBool,
 }
 
 pub struct Visit {
-    /// The running test is the first to be told that the value is shared.
     pub is_shared: bool,
+    /// It has not been shared in this epoch before.
+    pub is_news: bool,
     pub is_filling: bool,
 }
 
 impl Site {
-    fn new(path: &str, memo: Memo) -> Self {
+    pub fn new(path: &str, found: &caches::Site) -> Self {
         Self {
-            label: match memo.method {
+            label: match &found.method {
                 Some(method) => format!("{}{method}", impact_map_format::MEMOIZED_METHOD),
-                None => format!("{path}:{}", memo.lines.start()),
+                None => format!("{path}:{}", found.lines.start()),
             },
-            lines: memo.lines,
+            lines: found.lines.clone(),
             slot: OnceLock::new(),
             scope: OnceLock::new(),
-            kind: memo.kind,
+            kind: found.kind.clone(),
             variable: AtomicUsize::new(0),
-            last_epoch: AtomicU32::new(0),
-            epochs: AtomicU32::new(0),
-            trial_fills: AtomicU32::new(0),
+            shared_in: AtomicU32::new(0),
             outlives_tests: AtomicBool::new(false),
         }
     }
 
-    /// Such a site is not visited when an instance runs it.
+    /// Code that is evaluated from a string has no lines of its own. If it may keep a value, all of it is one site.
+    pub fn of_script(path: &str, line: u32, script: &[u8]) -> Option<Self> {
+        let kind = match caches::read(script, false).sites.into_iter().map(|site| site.kind).max()? {
+            // Its other methods have variables of their own.
+            Kind::Guarded(_) => Kind::Keyed,
+            kind => kind,
+        };
+        Some(Self::new(path, &caches::Site { lines: line..=u32::MAX, starts: Vec::new(), kind, method: None }))
+    }
+
     pub fn matters_only_on_modules(&self) -> bool {
         self.kind == Kind::Write
     }
 
-    pub fn visit(&self, owner: VALUE, epoch: u32) -> Visit {
-        let is_global = self.kind == Kind::Global || vm::is_module(owner);
-        let is_first_in_test = self.last_epoch.load(Relaxed) != epoch;
-        if is_first_in_test {
-            self.last_epoch.store(epoch, Relaxed);
-            self.epochs.store(self.epochs.load(Relaxed).saturating_add(1), Relaxed);
-            if !is_global && !self.outlives_tests.load(Relaxed) {
-                self.outlives_tests.store(is_from_earlier_test(owner), Relaxed);
-            }
+    /// Every fill is followed, since only a later test shows whether its object lives on.
+    pub fn visit(&self, owner: VALUE) -> Option<Visit> {
+        // What a file computes as it loads is credited to the statement that does so.
+        if self.kind == Kind::Unknown && vm::is_in_load_statement() {
+            return None;
+        }
+        let is_global = self.kind >= Kind::Global || vm::is_module(owner);
+        if !is_global && self.matters_only_on_modules() {
+            return None;
+        }
+        if !is_global && !self.outlives_tests.load(Relaxed) && epoch::has_met_before(owner) {
+            self.outlives_tests.store(true, Relaxed);
         }
         let is_shared = is_global || self.outlives_tests.load(Relaxed);
-        let is_on_trial = || self.epochs.load(Relaxed) <= 2 && self.trial_fills.load(Relaxed) < TRIAL_FILLS;
-        let is_filling = (is_shared || is_on_trial()) && !self.is_filled(owner);
-        if is_filling && !is_shared {
-            self.trial_fills.fetch_add(1, Relaxed);
+        let is_news = is_shared && self.shared_in.load(Relaxed) != epoch::current();
+        if is_news {
+            self.shared_in.store(epoch::current(), Relaxed);
         }
-        Visit { is_shared: is_shared && is_first_in_test, is_filling }
+        Some(Visit { is_shared, is_news, is_filling: !self.is_filled(owner) })
     }
 
     fn is_filled(&self, owner: VALUE) -> bool {
         let Kind::Guarded(name) = &self.kind else { return false };
-        // Interned here, because the scan runs under the recorder's lock, where Ruby must not allocate.
+        // Interned here, because sites are made under the recorder's lock, where Ruby must not allocate.
         if self.variable.load(Relaxed) == 0 {
             self.variable.store(vm::intern(name) as usize, Relaxed);
         }
         rb_sys::macros::TEST(vm::instance_variable(owner, self.variable.load(Relaxed) as ID))
     }
-}
-
-fn is_from_earlier_test(object: VALUE) -> bool {
-    vm::object_id(object).is_some_and(|id| {
-        NEWEST_ID.fetch_max(id, Relaxed);
-        id <= NEWEST_ID_BEFORE_TEST.load(Relaxed)
-    })
-}
-
-/// In the order of their lines, at most one a line.
-pub fn scan(path: &str, text: &[u8]) -> Vec<Site> {
-    memo_syntax::find(&String::from_utf8_lossy(text), crate::project::is_test(path))
-        .into_iter()
-        .map(|memo| Site::new(path, memo))
-        .collect()
-}
-
-/// Code that is evaluated from a string has no lines of its own. If it may keep a value, all of it is one site.
-pub fn of_script(path: &str, line: u32, script: &[u8]) -> Option<Site> {
-    let may_keep = ["||=", "defined?(@"].iter().any(|sign| memchr::memmem::find(script, sign.as_bytes()).is_some());
-    let last = || line.saturating_add(memchr::memchr_iter(b'\n', script).count() as u32);
-    may_keep.then(|| Site::new(path, Memo { lines: line..=last(), kind: Kind::Keyed, method: None }))
 }

@@ -1,57 +1,48 @@
 //! The state of each traced file, and how each piece of compiled code is traced.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::ops::RangeInclusive;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use memchr::memmem;
+use impact_syntax::caches;
 use rustc_hash::FxHashMap;
 
 use crate::arena::Arena;
-use crate::entries;
 use crate::project::{Project, is_ruby, is_test};
-use crate::sites::{self, Site};
+use crate::sites::Site;
 use crate::units::{FileSlots, Slot, Units};
 
 /// Ruby 4.0 never frees a traced eval, so one place gets at most this many.
 const TRACED_EVALS_PER_PLACE: u32 = 256;
-/// Bounds the state of a generated file; later lines count as this one.
-const MOST_LINES: usize = 1 << 20;
 
 /// A project file. Tracepoints point at it, so it lives as long as the process.
 pub struct Source {
     pub path: String,
     pub slots: FileSlots,
-    /// In the order of their lines.
+    parsed: OnceLock<Parsed>,
+    was_loaded: AtomicBool,
+}
+
+struct Parsed {
+    /// Each site by each line on which it may begin, in order.
     sites: Vec<(u32, &'static Site)>,
-    plain_signatures: Vec<u32>,
-    loads: AtomicU32,
+    plain_methods: Vec<u32>,
 }
 
 impl Source {
-    fn new(path: &str, text: &[u8], units: &mut Units, arena: &mut Arena<Option<Site>>) -> Self {
-        let count = (memchr::memchr_iter(b'\n', text).count() + 2).min(MOST_LINES) as u32;
-        let slots = units.add_file(path, count);
-        let code = if is_ruby(path) { text } else { &[] };
-        let sites = sites::scan(path, code).into_iter().map(|site| (*site.lines.start(), arena.keep(site)));
-        let sites: Vec<_> = sites.filter(|(line, _)| *line < count).collect();
-        for (line, site) in &sites {
-            for is_entry in [false, true] {
-                slots.at(*line, is_entry).state.mark_site(site.matters_only_on_modules());
-            }
-        }
-        let plain_signatures = entries::plain_signatures(code);
-        Self { path: path.to_owned(), slots, sites, plain_signatures, loads: AtomicU32::new(0) }
+    /// The outermost first.
+    pub fn sites(&self, line: u32) -> impl Iterator<Item = &'static Site> {
+        let all = self.parsed.get().map_or(&[][..], |parsed| &parsed.sites);
+        let from_line = &all[all.partition_point(|(own, _)| *own < line)..];
+        from_line.iter().take_while(move |(own, _)| *own == line).map(|(_, site)| *site)
     }
 
-    pub fn site(&self, line: u32) -> Option<&'static Site> {
-        Some(self.sites[self.sites.binary_search_by_key(&line, |(line, _)| *line).ok()?].1)
-    }
-
-    pub fn has_plain_signature(&self, line: u32) -> bool {
-        self.plain_signatures.binary_search(&line).is_ok()
+    pub fn has_plain_method(&self, line: u32) -> bool {
+        self.parsed.get().is_some_and(|parsed| parsed.plain_methods.binary_search(&line).is_ok())
     }
 
     pub fn was_loaded(&self) -> bool {
-        self.loads.load(Relaxed) > 0
+        self.was_loaded.load(Relaxed)
     }
 }
 
@@ -62,18 +53,25 @@ pub struct Hook {
     slots: FileSlots,
     /// Generated code has no lines in its file: all of it counts as the line that generated it.
     fixed_line: Option<u32>,
-    /// Stands for all of the generated code, if that may keep a value.
-    site: Option<&'static Site>,
+    pub script: Option<&'static Script>,
 }
 
 impl Hook {
-    pub fn site(&self, line: u32) -> Option<&'static Site> {
-        self.site.or_else(|| self.source.site(line))
-    }
-
     pub fn event(&self, reported_line: i64, is_entry: bool) -> Event {
         let line = self.fixed_line.unwrap_or_else(|| self.slots.clamp(reported_line));
         Event { source: self.source, line, is_entry, slot: self.slots.at(line, is_entry) }
+    }
+}
+
+/// Generated code. Much of it never runs, so it is parsed when it first does.
+pub struct Script {
+    text: Box<[u8]>,
+    pub site: OnceLock<Option<Site>>,
+}
+
+impl Script {
+    pub fn parse(&self, event: Event) {
+        self.site.get_or_init(|| Site::of_script(&event.source.path, event.line, &self.text));
     }
 }
 
@@ -88,7 +86,7 @@ pub struct Event {
 
 impl Event {
     pub fn entry(source: &'static Source, line: u32) -> Self {
-        Hook { source, slots: source.slots, fixed_line: None, site: None }.event(line.into(), true)
+        Hook { source, slots: source.slots, fixed_line: None, script: None }.event(line.into(), true)
     }
 }
 
@@ -99,21 +97,35 @@ pub enum Tracing {
     Everything(&'static Hook),
 }
 
+/// A string that is evaluated.
+#[derive(Clone, Copy)]
+pub struct Eval<'a> {
+    pub script: &'a [u8],
+    pub first_line: i64,
+    /// It has a method or a block, which could run later.
+    pub leaves_code: bool,
+}
+
+/// The lines for which tracing is given up.
+pub struct Cutoff(pub RangeInclusive<u32>);
+
 #[derive(Default)]
 pub struct Sources {
-    /// `impact run` started the process, for a few of the tests.
+    /// The process runs little of what it loads.
     is_brief: bool,
     by_path: FxHashMap<String, &'static Source>,
+    unparsed: FxHashMap<&'static str, Vec<u8>>,
     /// With how many evals each has traced.
-    hooks: FxHashMap<(&'static str, Option<u32>, bool), (&'static Hook, u32)>,
+    hooks: FxHashMap<(&'static str, Option<u32>), (&'static Hook, u32)>,
     kept_sources: Arena<Option<Source>>,
     kept_hooks: Arena<Option<Hook>>,
+    kept_scripts: Arena<Option<Script>>,
     kept_sites: Arena<Option<Site>>,
 }
 
 impl Sources {
-    pub fn new() -> Self {
-        Self { is_brief: std::env::var_os("IMPACT_RUN").is_some(), ..Self::default() }
+    pub fn new(is_brief: bool) -> Self {
+        Self { is_brief, ..Self::default() }
     }
 
     pub fn is_brief(&self) -> bool {
@@ -126,54 +138,77 @@ impl Sources {
 
     pub fn open(&mut self, project: &Project, path: &str, units: &mut Units) -> Option<&'static Source> {
         if self.known(path).is_none() && project.traces(path) {
-            let source = self.kept_sources.keep(Source::new(path, &project.read(path)?, units, &mut self.kept_sites));
+            let text = project.read(path)?;
+            let slots = units.add_file(path, memchr::memchr_iter(b'\n', &text).count() + 2);
+            let source = Source { path: path.to_owned(), slots, parsed: OnceLock::new(), was_loaded: false.into() };
+            let source = self.kept_sources.keep(source);
             self.by_path.insert(path.to_owned(), source);
+            self.unparsed.insert(&source.path, text);
         }
         self.known(path)
     }
 
+    /// In a brief process, a file is parsed only when one of its methods or blocks first runs.
+    pub fn entered(&mut self, source: &'static Source) {
+        if source.parsed.get().is_none() && source.was_loaded() {
+            self.parse(source);
+        }
+    }
+
+    fn parse(&mut self, source: &'static Source) {
+        let Some(text) = self.unparsed.remove(source.path.as_str()) else { return };
+        let reading = caches::read(&text, is_test(&source.path));
+        let mut sites = Vec::new();
+        for found in &reading.sites {
+            let site = self.kept_sites.keep(Site::new(&source.path, found));
+            for line in &found.starts {
+                sites.push((*line, site));
+                for is_entry in [false, true] {
+                    source.slots.at(*line, is_entry).state.mark_site(site.matters_only_on_modules());
+                }
+            }
+        }
+        sites.sort_by_key(|(line, _)| *line);
+        source.parsed.get_or_init(|| Parsed { sites, plain_methods: reading.plain_methods });
+    }
+
     pub fn for_load(&mut self, source: &'static Source) -> Tracing {
-        source.loads.fetch_add(1, Relaxed);
-        let hook = self.hook(source, None, None).0;
+        source.was_loaded.store(true, Relaxed);
+        if !self.is_brief {
+            self.parse(source);
+        }
+        let hook = self.hook(source, None).0;
         // Code that runs seldom pays less for its entries than for finding out which it needs.
         if self.is_brief || is_test(&source.path) { Tracing::Everything(hook) } else { Tracing::Lines(hook) }
     }
 
     /// None if the eval leaves no code behind that could run later.
-    pub fn for_eval(&mut self, source: &'static Source, script: &[u8], first_line: i64) -> Option<Tracing> {
+    pub fn for_eval(&mut self, source: &'static Source, eval: Eval<'_>) -> Result<Option<Tracing>, Cutoff> {
         let is_code = is_ruby(&source.path) || source.was_loaded();
-        let is_whole_file = is_code && !source.was_loaded() && first_line <= 1;
-        if !is_whole_file && !defines_code(script) {
-            return None;
+        let is_whole_file = is_code && !source.was_loaded() && eval.first_line <= 1;
+        if !is_whole_file && !eval.leaves_code {
+            return Ok(None);
         }
-        let fixed_line = (!is_whole_file).then(|| if is_code { source.slots.clamp(first_line) } else { 1 });
-        let site = fixed_line.filter(|_| is_code).and_then(|line| sites::of_script(&source.path, line, script));
-        let (hook, count) = self.hook(source, fixed_line, site);
+        let fixed_line = (!is_whole_file).then(|| if is_code { source.slots.clamp(eval.first_line) } else { 1 });
+        let (hook, count) = self.hook(source, fixed_line);
+        if *count == TRACED_EVALS_PER_PLACE {
+            return Err(Cutoff(fixed_line.map_or(1..=source.slots.clamp(i64::MAX), |line| line..=line)));
+        }
         *count += 1;
-        (*count <= TRACED_EVALS_PER_PLACE).then_some(if is_whole_file {
+        let hook = *hook;
+        Ok(Some(if is_whole_file {
+            self.parse(source);
             Tracing::Everything(hook)
+        } else if is_code {
+            let script = self.kept_scripts.keep(Script { text: eval.script.into(), site: OnceLock::new() });
+            Tracing::Entries(self.kept_hooks.keep(Hook { script: Some(script), ..*hook }))
         } else {
             Tracing::Entries(hook)
-        })
+        }))
     }
 
-    fn hook(
-        &mut self,
-        source: &'static Source,
-        fixed_line: Option<u32>,
-        site: Option<Site>,
-    ) -> &mut (&'static Hook, u32) {
-        self.hooks.entry((&source.path, fixed_line, site.is_some())).or_insert_with(|| {
-            let site = site.map(|site| self.kept_sites.keep(site));
-            site.inspect(|site| source.slots.at(*site.lines.start(), true).state.mark_site(false));
-            (self.kept_hooks.keep(Hook { source, slots: source.slots, fixed_line, site }), 0)
-        })
+    fn hook(&mut self, source: &'static Source, fixed_line: Option<u32>) -> &mut (&'static Hook, u32) {
+        let new = || (self.kept_hooks.keep(Hook { source, slots: source.slots, fixed_line, script: None }), 0);
+        self.hooks.entry((&source.path, fixed_line)).or_insert_with(new)
     }
-}
-
-fn defines_code(script: &[u8]) -> bool {
-    let starts_word = |at: usize| at == 0 || !(script[at - 1].is_ascii_alphanumeric() || script[at - 1] == b'_');
-    ["def ", "define_", "proc ", "proc{", "Proc.new", "lambda", "->"]
-        .iter()
-        .any(|word| memmem::find_iter(script, word).any(starts_word))
 }

@@ -11,26 +11,26 @@ fn is_word(byte: u8) -> bool {
 
 pub fn each_table(sql: &[u8], mut found: impl FnMut(&[u8])) {
     let is_any = |word: &[u8], list: &[&[u8]]| list.iter().any(|keyword| word.eq_ignore_ascii_case(keyword));
-    // One bit for each depth of parentheses: whether a comma there is followed by a table.
-    let mut in_table_list = 0u64;
+    // Whether a comma is followed by a table: here, and outside each open parenthesis.
+    let (mut in_table_list, mut outside) = (false, Vec::new());
     let (mut expects_table, mut after_table, mut at) = (false, false, 0);
     while let Some(&byte) = sql.get(at) {
         let start = at;
         at += 1;
         match byte {
-            b',' => expects_table = in_table_list & 1 == 1,
+            b',' => expects_table = in_table_list,
             b'.' => expects_table = after_table,
-            b'(' => in_table_list <<= 1,
-            b')' => in_table_list >>= 1,
+            b'(' => outside.push(std::mem::take(&mut in_table_list)),
+            b')' => in_table_list = outside.pop().unwrap_or(false),
             _ if is_word(byte) => {
                 at += sql[at..].iter().take_while(|byte| is_word(**byte)).count();
                 let word = &sql[start..at];
                 let is_bare = start == 0 || !matches!(sql[start - 1], b'"' | b'`' | b'[');
                 after_table = false;
                 if is_bare && is_any(word, &BEFORE_TABLE) {
-                    (expects_table, in_table_list) = (true, in_table_list | 1);
+                    (expects_table, in_table_list) = (true, true);
                 } else if is_bare && is_any(word, &AFTER_TABLES) {
-                    (expects_table, in_table_list) = (false, in_table_list & !1);
+                    (expects_table, in_table_list) = (false, false);
                 } else if expects_table && !(is_bare && is_any(word, &BETWEEN)) {
                     if word.iter().any(u8::is_ascii_uppercase) {
                         found(&word.to_ascii_lowercase())

@@ -95,11 +95,12 @@ impl Units {
 
     fn reserve(&mut self, owner: Owner, numbers: u32) -> u32 {
         self.owners.push((self.count, owner));
-        self.count += numbers;
+        self.count = self.count.checked_add(numbers).expect("fewer lines and keys than numbers");
         self.count - numbers
     }
 
-    pub fn add_file(&mut self, path: &str, lines: u32) -> FileSlots {
+    pub fn add_file(&mut self, path: &str, lines: usize) -> FileSlots {
+        let lines = u32::try_from(2 * lines).expect("fewer lines than numbers") / 2;
         let first_number = self.reserve(Owner::File { path: path.into(), lines }, 2 * lines);
         FileSlots { states: self.states.take(2 * lines as usize), first_number }
     }

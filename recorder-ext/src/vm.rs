@@ -86,21 +86,26 @@ pub fn text(object: VALUE) -> Option<String> {
     with_bytes(object, |bytes| String::from_utf8_lossy(bytes).into_owned())
 }
 
-/// Visits the items of nested Arrays, or the object itself. `visit` must not run Ruby code.
+/// Visits the items of nested Arrays, or the object itself. Each stays on the stack, where the collector sees it.
 pub fn each_flattened(object: VALUE, visit: &mut impl FnMut(VALUE)) {
-    fn descend(object: VALUE, depth: u8, visit: &mut impl FnMut(VALUE)) {
+    /// The Arrays around an item, innermost first.
+    struct Around<'a>(VALUE, Option<&'a Around<'a>>);
+
+    fn descend(object: VALUE, around: Option<&Around<'_>>, visit: &mut impl FnMut(VALUE)) {
         if type_of(object) != Type::RUBY_T_ARRAY {
             return visit(object);
         }
+        // An Array may hold itself.
+        if std::iter::successors(around, |outer| outer.1).any(|outer| outer.0 == object) {
+            return;
+        }
         // SAFETY: it is an Array.
-        let length = unsafe { rb_sys::macros::RARRAY_LEN(object) };
-        // The depth limit ends arrays that hold themselves.
-        for index in (0..length).take_while(|_| depth < 4) {
+        for index in 0..unsafe { rb_sys::macros::RARRAY_LEN(object) } {
             // SAFETY: it is an Array, and the index is checked by Ruby.
-            descend(unsafe { rb_sys::rb_ary_entry(object, index) }, depth + 1, visit);
+            descend(unsafe { rb_sys::rb_ary_entry(object, index) }, Some(&Around(object, around)), visit);
         }
     }
-    descend(object, 0, visit);
+    descend(object, None, visit);
 }
 
 pub fn intern(name: &str) -> ID {
@@ -219,7 +224,18 @@ impl Frame {
     }
 }
 
+/// Whether the running code is that of a file or a class body itself.
+pub fn is_in_load_statement() -> bool {
+    let mut top: VALUE = 0;
+    // SAFETY: the buffer holds one frame, and lines are not asked for.
+    let depth = unsafe { rb_sys::rb_profile_frames(0, 1, &raw mut top, std::ptr::null_mut()) };
+    depth == 1 && matches!(Frame(top).kind(), FrameKind::File | FrameKind::ClassBody)
+}
+
 /// The top of the current fiber's stack, innermost frame first. Reading it allocates no Ruby object.
+///
+/// The collector does not see these frames. They are good only until the recorder's lock is released, which is
+/// the first moment at which it can run.
 #[derive(Default)]
 pub struct Stack {
     frames: Vec<VALUE>,
@@ -250,6 +266,17 @@ impl Stack {
             }
             limit *= 32;
         }
+    }
+
+    /// As `find`, for the last place in which the frame is.
+    pub fn find_outermost(&mut self, frame: Frame) -> Option<usize> {
+        let mut limit = 512;
+        self.read(limit, false);
+        while self.depth == limit {
+            limit *= 32;
+            self.read(limit, false);
+        }
+        self.frames[..self.depth].iter().rposition(|other| *other == frame.0)
     }
 
     pub fn top(&mut self) -> Option<Frame> {

@@ -14,7 +14,7 @@ use magnus::{Error, Ruby, Value};
 use rb_sys::{ID, VALUE};
 
 use crate::observe::{self, Observer};
-use crate::vm;
+use crate::{faults, vm};
 
 type Wrapper = unsafe extern "C" fn(c_int, *const VALUE, VALUE) -> VALUE;
 
@@ -42,7 +42,8 @@ unsafe extern "C" fn call_through<const SLOT: usize>(count: c_int, arguments: *c
     // SAFETY: Ruby passes `count` arguments. `call` outlives both functions that are given its
     // address, and nothing here needs dropping if the original raises.
     unsafe {
-        observer(receiver, if count > 0 { std::slice::from_raw_parts(arguments, count as usize) } else { &[] });
+        let given = if count > 0 { std::slice::from_raw_parts(arguments, count as usize) } else { &[] };
+        faults::contain(|| observer(receiver, given));
         let keywords = rb_sys::rb_keyword_given_p();
         let mut call = Call { receiver, original, count, arguments, keywords, has_returned: false };
         let call = (&raw mut call) as VALUE;

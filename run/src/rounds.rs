@@ -24,12 +24,10 @@ const LOG_LINES_SHOWN: usize = 20;
 const LIBRARY: &carried::Files = carry![
     "impact_runner.rb",
     "impact_runner/boot.rb",
+    "impact_runner/driver.rb",
     "impact_runner/fields.rb",
-    "impact_runner/homes.rb",
-    "impact_runner/minitest.rb",
     "impact_runner/pairing.rb",
     "impact_runner/plan.rb",
-    "impact_runner/rspec.rb",
     "impact_runner/session.rb"
 ];
 

@@ -3,7 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod caches;
 mod coverage;
+mod faults;
 mod frameworks;
 mod manners;
 mod traps;

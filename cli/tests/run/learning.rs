@@ -141,7 +141,8 @@ fn a_file_saved_during_a_run_is_not_verified() {
 
 #[test]
 fn a_pass_without_the_recorder_or_by_another_command_verifies_nothing() {
-    let project = Project::app(TWO_METHODS, &[("a", "a; File.write('../traced', defined?(ImpactRecorder).inspect)")]);
+    let project =
+        Project::app(TWO_METHODS, &[("a", "a; File.write('../traced', defined?(ImpactRecorder::Native).inspect)")]);
     project.commit_and_record();
     project.edit("lib/app.rb", "def a\n  1", "def a\n  2");
     project.impact(&["run", "--no-record"]).success().prints("1 passed");

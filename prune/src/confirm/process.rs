@@ -14,8 +14,7 @@ use super::batches::Batch;
 use crate::Suite;
 
 const ENTRY: &str = "impact_branches";
-const LIBRARY: &carried::Files =
-    carry!["impact_branches.rb", "impact_branches/adapters.rb", "impact_branches/meter.rb"];
+const LIBRARY: &carried::Files = carry!["impact_branches.rb", "impact_branches/driver.rb", "impact_branches/meter.rb"];
 /// Beyond this many bytes of paths, the runner loads the whole suite and the tests are picked inside it.
 const LONGEST_ARGUMENTS: usize = 100_000;
 

@@ -21,9 +21,9 @@ module ImpactRecorder
     def take
       return if @project.empty?
 
-      named = ObjectSpace.each_object(Module).select { |mod| Definitions.name_of(mod) }
+      named = ObjectSpace.each_object(Module).select { |mod| Libraries.name_of(mod) }
       named.each { |mod| adopt_subclass(mod) }
-      own, others = named.partition { |mod| @project.key?(Definitions.name_of(mod)) }
+      own, others = named.partition { |mod| @project.key?(Libraries.name_of(mod)) }
       (own + others.select { |mod| patched?(mod) }).each { |mod| describe(mod) }
     end
 
@@ -34,23 +34,23 @@ module ImpactRecorder
     # `Admin = Class.new(User)` opens no body, but is the project's all the same.
     def adopt_subclass(mod)
       superclass = superclass_of(mod)
-      return if superclass.nil? || @project.key?(Definitions.name_of(mod))
+      return if superclass.nil? || @project.key?(Libraries.name_of(mod))
 
-      adopt_subclass(superclass) if Definitions.name_of(superclass)
-      @project[Definitions.name_of(mod)] = false unless foreign?(superclass)
+      adopt_subclass(superclass) if Libraries.name_of(superclass)
+      @project[Libraries.name_of(mod)] = false unless foreign?(superclass)
     end
 
-    def foreign?(mod) = @project.fetch(Definitions.name_of(mod), true)
+    def foreign?(mod) = @project.fetch(Libraries.name_of(mod), true)
 
     def patched?(mod)
-      class?(mod) && (Definitions.name_of(mod) == VIEW_BASE || mixed_into(mod).any? { |mixin| !foreign?(mixin) })
+      class?(mod) && (Libraries.name_of(mod) == VIEW_BASE || mixed_into(mod).any? { |mixin| !foreign?(mixin) })
     end
 
     # Describes a module and all that it inherits, once, and gives its name.
     def describe(mod)
       @names.fetch(mod) do
         methods = foreign?(mod) ? methods_of(mod) : []
-        name = @names[mod] = Definitions.name_of(mod) || anonymous_name(mod, methods)
+        name = @names[mod] = Libraries.name_of(mod) || anonymous_name(mod, methods)
         parents = parents_of(mod).map { |parent| describe(parent) }
         table = VARIABLE.bind_call(mod, :@table_name)
         Native.describe_class(name, foreign?(mod), !class?(mod), parents, methods, table)

@@ -22,7 +22,7 @@ module ImpactRecorder
     # Ruby does not announce code that was compiled by hand.
     module TraceCompiled
       def eval
-        Native.compiled(self, nil)
+        Guard.run { Native.compiled(self, nil) }
         super
       end
     end
@@ -30,7 +30,7 @@ module ImpactRecorder
     class << self
       def install
         disable_jits if ENV.fetch("IMPACT_KEEP_JIT", "").empty?
-        Definitions.on("Coverage", :start) { |coverage| coverage.singleton_class.prepend(KeepLineEvents) }
+        Libraries.on("Coverage", :start) { |coverage| coverage.singleton_class.prepend(KeepLineEvents) }
         RubyVM::InstructionSequence.prepend(TraceCompiled)
         # These leave the process without running its exit handlers.
         [Kernel, Kernel.singleton_class, Process.singleton_class].each do |owner|

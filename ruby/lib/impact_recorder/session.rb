@@ -1,17 +1,17 @@
 # frozen_string_literal: true
 
+require_relative "frameworks"
 require_relative "definitions"
 require_relative "census"
 require_relative "watch"
-require_relative "adapters/minitest"
-require_relative "adapters/rspec"
+require_relative "observer"
 require_relative "probes"
 require_relative "interpreter"
 
 module ImpactRecorder
   # The recording of one process, from its first line to its exit.
   module Session
-    PARTS = [Interpreter, Adapters::Minitest, Adapters::RSpec, Probes].freeze
+    PARTS = [Interpreter, Observer, Probes, Definitions].freeze
 
     class << self
       def start
@@ -20,22 +20,21 @@ module ImpactRecorder
         # `impact run` makes no map, and so needs no census.
         @for_run = ENV.key?("IMPACT_RUN")
         PARTS.each(&:install)
-        Definitions.listen
-        TracePoint.new(:script_compiled) { |event| Native.compiled(event.instruction_sequence, event.eval_script) }
-                  .enable
+        TracePoint.new(:script_compiled) do |event|
+          Guard.run { Native.compiled(event.instruction_sequence, event.eval_script) }
+        end.enable
         # Registered before any test framework's handler, so it runs after them all.
         at_exit { finish }
-        # Unless `ruby -rminitest/autorun` came first.
-        ::Minitest.after_run { finish } if defined?(::Minitest.after_run)
+        Frameworks::ADAPTERS.each { |adapter| adapter.after_run { finish } }
       end
 
       private
 
       def finish
-        Native.features($LOADED_FEATURES)
-        Census.take unless Native.within_test? || @for_run
-      rescue StandardError => e
-        Native.incomplete("the classes could not be listed (#{e.class})")
+        Guard.run do
+          Native.features($LOADED_FEATURES)
+          Census.take unless Native.within_test? || @for_run
+        end
       ensure
         Native.finish
       end

@@ -1,29 +1,23 @@
 # frozen_string_literal: true
 
+require_relative "../impact_recorder/frameworks"
+require_relative "driver"
 require_relative "fields"
 require_relative "pairing"
 require_relative "plan"
 require_relative "session"
-require_relative "homes"
-require_relative "minitest"
-require_relative "rspec"
 
 # Inside the project's own runner, keeps the planned cases, puts the likeliest first and reports each result.
 #
-# It requires no gem and defines no constant but ImpactRunner. Without IMPACT_RUN it changes nothing,
-# so a Spring server may keep it.
+# It requires no gem and defines no constant but ImpactRunner and ImpactRecorder. Without IMPACT_RUN it
+# changes nothing, so a Spring server may keep it.
 module ImpactRunner
   VARIABLE = "IMPACT_RUN"
-  TEST_FILE = %r{(_test|_spec|(\A|/)test_(?!helper)[^/]*)\.rb\z}
-  # Unbound, since classes override it.
-  NAME = Module.instance_method(:name)
-
-  @hooks = Minitest::HOOKS.merge(RSpec::HOOKS)
+  Frameworks = ImpactRecorder::Frameworks
 
   class << self
     def boot
-      @hooks.delete_if { |name, _| (mod = loaded(name)) && attach(name, mod) }
-      TracePoint.new(:end) { |event| closed(event.self) }.enable
+      Frameworks.drive(Driver.new)
       narrow_rake_loader(session.plan) if $PROGRAM_NAME.end_with?("rake_test_loader.rb") && session
       at_exit { note_death($!) } # rubocop:disable Style/SpecialGlobalVars
     end
@@ -55,30 +49,11 @@ module ImpactRunner
 
     private
 
-    def loaded(name)
-      name.split("::").reduce(Object) do |outer, inner|
-        break unless outer.const_defined?(inner, false) && !outer.autoload?(inner)
-
-        outer.const_get(inner, false)
-      end
-    end
-
-    def closed(mod)
-      name = NAME.bind_call(mod)
-      @hooks.delete(name) if @hooks.key?(name) && attach(name, mod)
-    end
-
-    # A class may be opened before the body that gives it its methods.
-    def attach(name, mod)
-      method, hook = @hooks[name]
-      (mod.method_defined?(method) || mod.singleton_class.method_defined?(method)) && hook.call(mod)
-    end
-
     # Rake's TestTask names every test file, and loading them can take longer than the planned cases.
     def narrow_rake_loader(plan)
       return if plan.everything?
 
-      ARGV.reject! { |word| TEST_FILE.match?(word.b) && File.file?(word) && !plan.wants_file?(word) }
+      ARGV.reject! { |word| Frameworks::TEST_FILE.match?(word.b) && File.file?(word) && !plan.wants_file?(word) }
       ARGV.unshift(*plan.files_to_load("minitest")) if plan.adds_files?
     end
 

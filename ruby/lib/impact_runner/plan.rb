@@ -49,7 +49,7 @@ module ImpactRunner
       @homes ||= @files.each_with_object({}) do |(path, file), homes|
         file.slots.each { |slot| homes[slot.name] = (path if homes.fetch(slot.name, path) == path) }
       end
-      @homes[name]
+      @homes[name]&.then { |path| @prefix + path }
     end
 
     # Nil outside the project.

@@ -22,7 +22,7 @@ module ImpactRunner
       rescue ScriptError, StandardError => e
         raise unless plan.optional?(path)
 
-        write("unloadable", plan.relative(path), "#{e.class}: ".b + message_of(e))
+        write("unloadable", plan.relative(path), summary_of(e))
       end
     end
 
@@ -36,20 +36,12 @@ module ImpactRunner
     def ended = stopped? || write("ended")
 
     def result(item, status, seconds, failure = nil)
-      write("result", *fields_of(item), status, (seconds.to_f * 1e6).clamp(0, 1e12).round, *failure)
+      micros = (seconds.to_f * 1e6).clamp(0, 1e12).round
+      write("result", *fields_of(item), status, micros, *(failure && details(failure)))
     end
-
-    # The first message is the one that the recorder would take.
-    def failure(message, backtrace, detail = "") = [message, detail, frames(backtrace)]
 
     def error(context, error)
-      write("error", *failure("#{error.class}: ".b + message_of(error), error.backtrace, context))
-    end
-
-    def message_of(error)
-      error.message.to_s.b
-    rescue StandardError
-      "an error without a readable message"
+      write("error", *details(Frameworks::Failure.new(summary_of(error), error.backtrace, context)))
     end
 
     def failed(item)
@@ -68,6 +60,10 @@ module ImpactRunner
     end
 
     def fields_of(item) = [item.slot&.number, item.path, item.index, item.line, item.name, item.locator]
+
+    def summary_of(error) = "#{error.class}: ".b + Frameworks.message_of(error)
+
+    def details(failure) = [failure.message, failure.detail, frames(failure.backtrace)]
 
     def frames(backtrace)
       own = Array(backtrace).lazy.filter_map do |frame|

@@ -8,10 +8,20 @@ use impact_selector::{Project, Result};
 /// Each file's path in `ruby/lib`, and its text.
 pub type Files = [(&'static str, &'static str)];
 
-/// Carries these files of `ruby/lib`.
+/// Carries these files of `ruby/lib`, and the adapters of the test frameworks with what they need.
 #[macro_export]
 macro_rules! carry {
     ($($path:literal),* $(,)?) => {
+        $crate::carry![@only
+            "impact_recorder/frameworks.rb",
+            "impact_recorder/frameworks/minitest.rb",
+            "impact_recorder/frameworks/rspec.rb",
+            "impact_recorder/guard.rb",
+            "impact_recorder/libraries.rb",
+            $($path),*
+        ]
+    };
+    (@only $($path:literal),*) => {
         &[$(($path, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/../ruby/lib/", $path)))),*]
     };
 }

@@ -6,7 +6,7 @@ module ImpactRecorder
     module Database
       # With `start` and `finish`, Rails builds no event object for it.
       module Subscriber
-        def self.start(_name, _id, payload) = Native.note_sql(payload[:sql])
+        def self.start(_name, _id, payload) = Guard.run { Native.note_sql(payload[:sql]) }
 
         def self.finish(_name, _id, _payload) = nil
       end
@@ -15,7 +15,7 @@ module ImpactRecorder
       module BulkLoad
         def create_fixtures(...)
           sets = Probes.filling("fixtures", quiet: true) { super }
-          Database.note_tables(sets)
+          Guard.run { Database.note_tables(sets) }
           sets
         end
       end
@@ -23,10 +23,7 @@ module ImpactRecorder
       # Runs for every test, whether or not an earlier one loaded its fixtures.
       module Setup
         def setup_fixtures(...)
-          unless (names = fixture_table_names).empty?
-            Native.note(:fixtures, names)
-            Native.note(:cache, "fixtures")
-          end
+          Guard.run { Database.note_fixtures(fixture_table_names) }
           super
         end
       end
@@ -35,12 +32,19 @@ module ImpactRecorder
 
       class << self
         def install
-          Definitions.on("ActiveRecord::Base", :save) do
+          Libraries.on("ActiveRecord::Base", :save) do
             ::ActiveSupport::Notifications.subscribe("sql.active_record", Subscriber)
             Native.signal("sql")
           end
-          Definitions.on("ActiveRecord::FixtureSet", :create_fixtures) { |set| set.singleton_class.prepend(BulkLoad) }
-          Definitions.on("ActiveRecord::TestFixtures", :setup_fixtures) { |fixtures| fixtures.prepend(Setup) }
+          Libraries.on("ActiveRecord::FixtureSet", :create_fixtures) { |set| set.singleton_class.prepend(BulkLoad) }
+          Libraries.on("ActiveRecord::TestFixtures", :setup_fixtures) { |fixtures| fixtures.prepend(Setup) }
+        end
+
+        def note_fixtures(names)
+          return if names.empty?
+
+          Native.note(:fixtures, names)
+          Native.note(:cache, "fixtures")
         end
 
         def note_tables(sets)

@@ -7,17 +7,20 @@ module ImpactRecorder
       # Associations run their factories through here too.
       module Run
         def run(...)
-          factory = self
-          while factory.is_a?(::FactoryBot::Factory)
-            Native.note(:factory, factory.name)
-            factory = factory.send(:parent)
-          end
+          Guard.run { Factories.note(self) }
           super
         end
       end
 
+      def self.note(factory)
+        while factory.is_a?(::FactoryBot::Factory)
+          Native.note(:factory, factory.name)
+          factory = factory.send(:parent)
+        end
+      end
+
       def self.install
-        Definitions.on("FactoryBot::Factory", :parent) do |factory|
+        Libraries.on("FactoryBot::Factory", :parent) do |factory|
           factory.prepend(Run)
           Native.signal("factories")
         end

@@ -7,19 +7,19 @@ module ImpactRecorder
       # Remembers where each route was drawn.
       module Drawing
         def add_route(...)
-          super.tap { |route| Routes.drawn(route, caller_locations) }
+          super.tap { |route| Guard.run { Routes.drawn(route, caller_locations) } }
         end
       end
 
       # Requests and `assert_routing` pass through `matches?`, and every kind of link through `format`.
       module Use
         def matches?(request)
-          Routes.used(self)
+          Guard.run { Routes.used(self) }
           super
         end
 
         def format(path_options)
-          Routes.used(self)
+          Guard.run { Routes.used(self) }
           super
         end
       end
@@ -27,12 +27,12 @@ module ImpactRecorder
       # A new route may take over any path that was asked for, even one that led nowhere.
       module Requests
         def serve(request)
-          Native.note_request(request.path_info)
+          Guard.run { Native.note_request(request.path_info) }
           super
         end
 
         def recognize(request, &)
-          Native.note_request(request.path_info)
+          Guard.run { Native.note_request(request.path_info) }
           super
         end
       end
@@ -50,10 +50,10 @@ module ImpactRecorder
 
       class << self
         def install
-          Definitions.on("ActionDispatch::Routing::RouteSet", :add_route) { |set| set.prepend(Drawing) }
-          Definitions.on("ActionDispatch::Journey::Route", :matches?) { |route| route.prepend(Use) }
-          Definitions.on("ActionDispatch::Journey::Routes", :each) { |routes| routes.prepend(Listing) }
-          Definitions.on("ActionDispatch::Journey::Router", :recognize) do |router|
+          Libraries.on("ActionDispatch::Routing::RouteSet", :add_route) { |set| set.prepend(Drawing) }
+          Libraries.on("ActionDispatch::Journey::Route", :matches?) { |route| route.prepend(Use) }
+          Libraries.on("ActionDispatch::Journey::Routes", :each) { |routes| routes.prepend(Listing) }
+          Libraries.on("ActionDispatch::Journey::Router", :recognize) do |router|
             router.prepend(Requests)
             Native.signal("routes")
           end

@@ -6,10 +6,10 @@ module ImpactRecorder
     module Singletons
       # Prepended to what `include Singleton` extends a class with.
       module Instance
-        def instance = Probes.caching("#{Definitions.name_of(self)}.instance") { super }
+        def instance = Probes.caching(Guard.run { "#{Libraries.name_of(self)}.instance" }) { super }
       end
 
-      def self.install = Definitions.on("Singleton::SingletonClassMethods", :instance) { |mod| mod.prepend(Instance) }
+      def self.install = Libraries.on("Singleton::SingletonClassMethods", :instance) { |mod| mod.prepend(Instance) }
     end
   end
 end

@@ -17,8 +17,8 @@ module ImpactRecorder
       end
 
       def self.install
-        Definitions.on("I18n::Backend::Base", :load_file) { |base| base.prepend(Loading) }
-        Definitions.on("I18n::Backend::Simple::Implementation", :lookup) do |backend|
+        Libraries.on("I18n::Backend::Base", :load_file) { |base| base.prepend(Loading) }
+        Libraries.on("I18n::Backend::Simple::Implementation", :lookup) do |backend|
           Watch.instance_methods_of(backend, %i[lookup], :translation)
           Native.signal("i18n")
         end

@@ -7,7 +7,7 @@ module ImpactRecorder
       # A test that hits a cached fragment depends on all that went into it.
       module Fragments
         def cache(...)
-          Probes.caching("fragment #{Native.project_path(caller_locations(1, 1).first.path)}") { super }
+          Probes.caching("fragment #{Native.project_path(caller_locations(1, 1).first&.path)}") { super }
         end
       end
 
@@ -16,17 +16,17 @@ module ImpactRecorder
         private
 
         def cache_collection_render(payload, *)
-          Probes.caching("fragments #{Native.project_path(payload[:identifier])}") { super }
+          Probes.caching(Guard.run { "fragments #{Native.project_path(payload[:identifier])}" }) { super }
         end
       end
 
       def self.install
-        Definitions.on("ActionView::PathSet", :find_all) do |paths|
+        Libraries.on("ActionView::PathSet", :find_all) do |paths|
           Watch.instance_methods_of(paths, %i[find find_all], :template)
           Native.signal("templates")
         end
-        Definitions.on("ActionView::Helpers::CacheHelper", :cache) { |helper| helper.prepend(Fragments) }
-        Definitions.on("ActionView::CollectionCaching", :cache_collection_render) { |mod| mod.prepend(Collections) }
+        Libraries.on("ActionView::Helpers::CacheHelper", :cache) { |helper| helper.prepend(Fragments) }
+        Libraries.on("ActionView::CollectionCaching", :cache_collection_render) { |mod| mod.prepend(Collections) }
       end
     end
   end
