@@ -47,14 +47,14 @@ fn an_error_from_another_thread_is_not_taken_for_the_recorders() {
 #[test]
 fn a_folder_with_an_accent_is_recorded_in_the_c_locale() {
     let mut project = Project::app(APP, &ONE_AND_TWO);
-    project.write("spec/app_spec.rb", "require 'app'\nRSpec.describe('año') { it('dós') { App.two } }\n");
     project.shell("cp -R . ../josé").success();
     project.cd("../josé");
     project.set_env("LC_ALL", "C");
-    project.record(&["--", "ruby", "-Ilib", "-Itest", "test/app_test.rb"]).success();
+    project.record(&[]).success();
     assert_each_ran_its_own(&project);
     assert_eq!(project.map_info()["partial"], false);
     if project.ruby_has("Gem::Specification.find_all_by_name('rspec').any?") {
+        project.write("spec/app_spec.rb", "require 'app'\nRSpec.describe('año') { it('dós') { App.two } }\n");
         project.record(&["--force", "--", "rspec"]).success();
         assert_eq!(project.export().ran("lib/app.rb", "two"), ["año dós"]);
         assert_eq!(project.map_info()["partial"], false);

@@ -95,7 +95,7 @@ struct Region {
 fn region(node: Node<'_>, choice: &Choice<'_>, value: bool) -> Region {
     let (arm, other) = (choice.arms[usize::from(value)], choice.arms[usize::from(!value)]);
     let spans = arm.map(|arm| arm.index..arm.end()).into_iter().collect();
-    let mut region = Region { spans, last_line: node.statement().last_line() };
+    let mut region = Region { spans, last_line: choice.condition.last_line().max(arm.map_or(0, Node::last_line)) };
     if let Some(exit) = other.and_then(exit_of) {
         let is_left = |outer: &Node<'_>| match exit.kind() {
             "next" => outer.is_block() || outer.is_method(),

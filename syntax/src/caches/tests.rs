@@ -206,6 +206,12 @@ fn a_site_begins_on_any_line_of_its_own_statement() {
 }
 
 #[test]
+fn a_guard_ends_with_the_arm_that_fills() {
+    let found = sites("if store\n  store.fetch(key) { compute }\nelse\n  compute\nend\n");
+    assert!(matches!(&found[..], [site] if site.lines.contains(&2) && !site.lines.contains(&4)), "{found:?}");
+}
+
+#[test]
 fn a_store_is_followed_back_however_far_its_value_was_computed() {
     assert_keeps(&Kind::Write, &[&format!("a~=~compute;{}@x~=~a", "key.size;".repeat(100))]);
 }
