@@ -216,6 +216,35 @@ fn update_adds_to_the_map_and_keeps_what_it_knew_of_edited_code() {
 }
 
 #[test]
+fn update_remembers_that_the_other_tests_were_recorded_on_older_code() {
+    let project = Project::recorded_shop();
+    project.edit("lib/cart.rb", ">= LIMIT", ">= LIMIT + Tax.on(0)");
+    project.commit("Have a full cart ask for the tax");
+    project.record(&[&["--update"], &only("test/invoice_test.rb")[..]].concat()).success();
+    project.edit("lib/tax.rb", "amount / 10", "amount / 10 + 1");
+    assert!(project.selected(&[]).contains(&"CartTest#test_full".to_owned()));
+
+    project.shell("git checkout -q lib").success();
+    project.record(&["--update"]).success();
+    project.edit("lib/invoice.rb", "@cart.total +", "1 + @cart.total +");
+    assert_eq!(project.selected(&[]), ["CheckoutTest#test_pays", "InvoiceTest#test_amount"], "now none is older");
+}
+
+#[test]
+fn update_keeps_what_it_knew_of_an_edited_file_that_it_did_not_load() {
+    let project = Project::shop();
+    project.write("lib/gift.rb", "def wrap\n  1\nend\n\ndef tie\n  2\nend\n");
+    project.write("test/paper_test.rb", test_file("PaperTest", &[("wraps", "require 'gift'; assert_equal 1, wrap")]));
+    project.commit("Wrap gifts");
+    project.record(&[]).success();
+    project.edit("lib/gift.rb", "  2\n", "  3\n");
+    project.commit("Tie them otherwise");
+    project.record(&[&["--update"], &only("test/tax_test.rb")[..]].concat()).success();
+    project.edit("lib/gift.rb", "  1\n", "  0\n");
+    assert_eq!(project.selected(&[]), ["PaperTest#test_wraps"]);
+}
+
+#[test]
 fn update_takes_the_latest_outcome_and_a_whole_run_completes_a_partial_map() {
     let project = Project::shop();
     project.edit("test/tax_test.rb", "assert_equal 5", "flunk if ENV['DOWN']; assert_equal 5");

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use impact_engine::{Facts, View};
 use impact_map_format::{CaseId, cases_of};
-use impact_selector::evidence::View;
-use impact_selector::symbols::reference;
+use impact_model::reference;
 use impact_selector::{Result, Selector, conventions, text};
 
 use crate::namesakes::conventional_tests;
@@ -74,7 +74,7 @@ impl<'a> Baselines<'a> {
             return Ok(Vec::new());
         };
         let mut tests = Vec::new();
-        for number in &cases_of(&View::recorded(map, id)?.ran_anything()?) {
+        for number in &cases_of(&Facts::consult(map, |facts| View::recorded(facts, id).ran_anything())?) {
             tests.push(map.file(map.case(CaseId(number))?.file)?.path.as_str());
         }
         tests.dedup();

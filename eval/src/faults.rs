@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use impact_selector::change::{Change, ChangedFile, LARGEST_TEXT, Version};
+use impact_selector::change::{Change, ChangedFile, Version};
 use impact_selector::git::{Entry, EntryKind};
+use impact_selector::text::LARGEST_TEXT;
 use impact_selector::{Result, Selector, text};
 use serde::Serialize;
 

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use impact_engine::{Facts, View};
 use impact_map_format::{CaseId, Map, Outline};
 use impact_selector::change::{Change, ChangedFile};
-use impact_selector::evidence::View;
 use impact_selector::git::{Extent, ObjectId};
-use impact_selector::symbols::diff::{self, Difference};
-use impact_selector::symbols::{self, cases};
 use impact_selector::{Error, Result, Selector, conventions, text};
+use impact_syntax::diff::{self, Difference};
 use rayon::prelude::*;
 
 use crate::trial::{Attempt, Trial, Trials, belongs_to_tests, is_test, skip};
@@ -96,18 +95,17 @@ fn edited_cases(selector: &Selector, file: &ChangedFile) -> Result<BTreeSet<Stri
     let map: &Map = &selector.map;
     let Some((old_text, new_text)) = file.texts() else { return Ok(BTreeSet::new()) };
     let new = outline(selector, &file.path, new_text)?;
-    let old = symbols::outline_after_edit(&new, new_text, old_text);
-    let view = View::new(map, &file.path, &new)?;
-    let mut names = BTreeSet::new();
-    for difference in diff::differences(&old, &new, &diff::matches(&old, &new)) {
-        let (Difference::Added(index) | Difference::Modified { new: index, .. }) = difference else { continue };
-        if cases::is_case(view.symbol(index)) {
-            for number in &view.cases_within(index)? {
-                names.insert(map.case(CaseId(number))?.name.clone());
+    let old = impact_syntax::ruby::outline_after_edit(&new, new_text, old_text);
+    Ok(Facts::consult(map, |facts| {
+        let (view, mut names) = (View::new(facts, &file.path, &new), BTreeSet::new());
+        for difference in diff::differences(&old, &new, &diff::matches(&old, &new)) {
+            let (Difference::Added(index) | Difference::Modified { new: index, .. }) = difference else { continue };
+            if conventions::is_case(view.at(index).symbol()) {
+                names.extend(view.at(index).cases().iter().map(|number| facts.case(CaseId(number)).name.clone()));
             }
         }
-    }
-    Ok(names)
+        names
+    })?)
 }
 
 /// Test files are large, so only what differs from the recorded version is parsed.
@@ -116,9 +114,11 @@ fn outline(selector: &Selector, path: &str, source: &[u8]) -> Result<Outline> {
     let known =
         recorded.and_then(|(id, entry)| Some((id, selector.project.repo.blob_if_at_hand(entry.blob.as_ref()?)?)));
     Ok(match known {
-        Some((id, known)) => {
-            symbols::outline_after_edit(&selector.map.symbols(id)?.outline, &text::normalize(&known), source)
-        }
-        None => symbols::outline(path, Some(source)),
+        Some((id, known)) => impact_syntax::ruby::outline_after_edit(
+            &selector.map.symbols(id)?.outline,
+            &text::normalize(&known),
+            source,
+        ),
+        None => impact_syntax::outline(path, Some(source)),
     })
 }

@@ -151,7 +151,10 @@ impl Judge<'_> {
 
         let chosen = self.baselines.as_ref().map(|baselines| baselines.choose(trial)).transpose()?;
         let baselines = chosen.into_iter().flatten().map(|paths| score(Choice::whole_files(paths, &suite)));
-        let sweep = || jev::sweep(selector, &trial.change, &findings, &request, &JEV_THRESHOLDS);
+        let sweep = || {
+            let offline = selector.rank_offline(&findings, &request)?;
+            jev::sweep(selector.mapped(), &trial.change, &findings, &request, &offline, &JEV_THRESHOLDS)
+        };
         let with_jev = if self.options.jev { sweep()? } else { Vec::new() };
         Ok(Case {
             id: trial.id.clone(),

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use impact_engine::Signal;
+use impact_engine::{Findings, Pick, Reason};
 use impact_map_format::Map;
 use impact_selector::change::{Change, ChangedFile};
-use impact_selector::evidence::{self, Drift, Findings, Pick};
 use impact_selector::git::{Extent, ObjectId, Repo};
 use impact_selector::history::CoChanges;
-use impact_selector::weights::Signal;
 use impact_selector::{Request, Result, Selector, conventions};
 use serde::Serialize;
 
@@ -136,20 +136,17 @@ impl Trial {
     /// What the selector finds, with what the path alone says of each withheld file.
     pub(crate) fn findings(&self, selector: &Selector, request: &Request, follows_drift: bool) -> Result<Findings> {
         // A later map stands in for one that was fresh at the time, from which nothing would have drifted.
-        let mut findings = if follows_drift || !self.is_older_than_map(selector) {
-            selector.findings(&self.change, request)?
-        } else {
-            evidence::gather(&selector.project, &selector.map, &self.change, &Drift::default(), request)?
-        };
+        let takes_map_as_fresh = !follows_drift && self.is_older_than_map(selector);
+        let mut findings = selector.findings(&self.change, &Request { takes_map_as_fresh, ..request.clone() })?;
         for path in &self.withheld {
             if conventions::is_ruby(path) && conventions::is_boot(path) {
-                let step = findings.add_step(None, format!("{path} is new, and runs as the app boots"));
-                findings.whole_suite.push(step);
+                let link = findings.add_link(None, Reason::NewAtBoot(path.clone()));
+                findings.whole_suite.push(link);
             }
             for test in conventional_tests(selector, path)? {
-                let step = findings.add_step(None, format!("is named after {path}"));
+                let link = findings.add_link(None, Reason::NamedAfter(path.clone()));
                 findings.conventional.insert(test.to_owned());
-                findings.picks.push(Pick { path: test.to_owned(), name: None, signal: Signal::Convention, step });
+                findings.picks.push(Pick { path: test.to_owned(), name: None, signal: Signal::Convention, link });
             }
         }
         Ok(findings)

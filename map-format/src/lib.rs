@@ -32,7 +32,7 @@ pub use impact_model::{
     CaseId, FileId, Node, NodeSet, ScopeId, SymbolId, absorb, cases_of, others_of, set_of_sorted, symbols_of,
 };
 pub use layout::FORMAT_VERSION;
-pub use merge::{SymbolMatcher, merge};
+pub use merge::{SymbolMatcher, join_files, merge};
 pub use read::{FileSymbols, Map};
 pub use recording::{ANY_FILE, MEMOIZED_METHOD, Origin, RecordedCase, Recording};
 pub use set_ref::SetRef;

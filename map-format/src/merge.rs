@@ -26,11 +26,11 @@ pub(crate) fn join_class(classes: &mut BTreeMap<String, Class>, class: Class) {
     }
 }
 
-/// Joins maps. The files are those of the last map, with the ignored ones of all; what earlier maps
-/// saw of another version of a file is carried over by `matcher`. Where all maps describe the same
-/// files, their order does not matter. Derived keys are left out.
-pub fn merge(maps: &[MapData], matcher: SymbolMatcher<'_>) -> MapData {
-    let mut merged = MapData { info: join_info(maps), files: join_files(maps), ..MapData::default() };
+/// Joins maps into one that has `files`, as [`join_files`] gives them. What a map saw of another version of a file
+/// is carried over by `matcher`. Where all maps describe the same files, their order does not matter. Derived keys
+/// are left out.
+pub fn merge(maps: &[MapData], files: Vec<FileData>, matcher: SymbolMatcher<'_>) -> MapData {
+    let mut merged = MapData { info: join_info(maps), files, ..MapData::default() };
     let case_numbers = join_cases(maps, &mut merged);
     let scopes: BTreeSet<&Scope> = maps.iter().flat_map(|map| &map.scopes).map(|(scope, _)| scope).collect();
     merged.scopes = scopes.into_iter().map(|scope| (scope.clone(), NodeSet::new())).collect();
@@ -64,19 +64,23 @@ fn join_info(maps: &[MapData]) -> Info {
     }
 }
 
-fn join_files(maps: &[MapData]) -> Vec<FileData> {
-    let mut files: BTreeMap<&str, FileData> = BTreeMap::new();
+/// The files of the last map, with the ignored ones of all. One that `is_unseen` by the last stays as the others
+/// have it, be that another version or none.
+pub fn join_files(maps: &[MapData], is_unseen: impl Fn(&FileData) -> bool) -> Vec<FileData> {
+    let (mut files, mut unseen) = (BTreeMap::<&str, FileData>::new(), BTreeSet::new());
     for (age, map) in maps.iter().rev().enumerate() {
         for file in &map.files {
-            let bare = || FileData { entry: file.entry.clone(), outline: file.outline.clone(), ..FileData::default() };
-            match files.entry(&file.entry.path) {
-                Entry::Vacant(slot) if age == 0 || file.entry.ignored => drop(slot.insert(bare())),
+            let (path, entry) = (file.entry.path.as_str(), &file.entry);
+            let bare = || FileData { entry: entry.clone(), outline: file.outline.clone(), ..FileData::default() };
+            match files.entry(path) {
+                Entry::Vacant(_) if age == 0 && is_unseen(file) => _ = unseen.insert(path),
+                Entry::Vacant(slot) if age == 0 || entry.ignored || unseen.contains(path) => drop(slot.insert(bare())),
                 Entry::Vacant(_) => {}
                 Entry::Occupied(slot) => {
                     let known = slot.into_mut();
-                    known.entry.role = known.entry.role.max(file.entry.role);
-                    known.entry.is_test |= file.entry.is_test;
-                    if known.outline.symbols.is_empty() && known.entry.blob == file.entry.blob {
+                    known.entry.role = known.entry.role.max(entry.role);
+                    known.entry.is_test |= entry.is_test;
+                    if known.outline.symbols.is_empty() && known.entry.blob == entry.blob {
                         known.outline = file.outline.clone();
                     }
                 }

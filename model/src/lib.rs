@@ -1,14 +1,17 @@
 //! The words that all parts of impact share: ids, outlines, the records of a map, and what names and
 //! paths mean in Ruby projects. This crate knows no other, and does no I/O.
 
+mod change;
 pub mod conventions;
 mod ids;
+pub mod names;
 mod outline;
 mod records;
 pub mod reference;
 pub mod text;
 mod topic;
 
+pub use change::{ChangedFile, Edit, Entry, EntryKind, Version};
 pub use ids::{
     CaseId, FIRST_SCOPE, FIRST_SYMBOL, FileId, NODE_LIMIT, Node, NodeSet, ScopeId, SymbolId, absorb, cases_of,
     others_of, set_of_sorted, symbols_of,

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::reference;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SymbolKind {
@@ -116,9 +118,17 @@ impl Symbol {
         self.head.refs.iter().chain(self.body.refs.iter())
     }
 
-    /// The words of one kind, such as [`crate::reference::NAME`].
+    /// The words of one kind, such as [`reference::NAME`].
     pub fn words(&self, wanted: char) -> impl Iterator<Item = &str> {
         self.references().filter(move |(kind, _)| *kind == wanted).map(|(_, word)| word)
+    }
+
+    /// What it writes to. A receiver that is worked out, as in `(paid ? Done : Open).all << it`, may be any
+    /// constant that it names.
+    pub fn writes(&self) -> Vec<String> {
+        let (attributes, whole): (Vec<_>, Vec<_>) = self.words(reference::WRITES).partition(|it| it.starts_with('.'));
+        let of = |attribute| self.words(reference::CONSTANT).map(move |constant| format!("{constant}{attribute}"));
+        attributes.into_iter().flat_map(of).chain(whole.into_iter().map(str::to_owned)).collect()
     }
 
     /// Its first argument, if that is a plain string or symbol.

@@ -12,7 +12,7 @@ pub const LOOSE_CONSTANT: char = 'l';
 pub const PATTERN: char = 'p';
 /// An instance, class or global variable.
 pub const VARIABLE: char = 'v';
-/// What the code assigns to or mutates: a variable, `CONSTANT` or `Constant.attribute`.
+/// What the code assigns to or mutates: a variable, `CONSTANT`, `Constant.attribute`, or `.attribute` of anything else.
 pub const WRITES: char = 'w';
 
 pub fn is_constant(text: &str) -> bool {

@@ -28,3 +28,21 @@ pub fn camelize(path: &str) -> String {
         |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
     path.split('/').map(|part| part.split('_').map(capitalize).collect::<String>()).collect::<Vec<_>>().join("::")
 }
+
+/// The folders around a path, innermost first, without the project's own.
+pub fn folders(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(move |(at, _)| &path[..at])
+}
+
+/// The path that `relative` names from the folder of `file`.
+pub fn beside(file: &str, relative: &str) -> String {
+    let mut parts: Vec<&str> = Vec::new();
+    for part in folders(file).next().unwrap_or_default().split('/').chain(relative.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}

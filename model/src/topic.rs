@@ -75,7 +75,7 @@ topics! {
     User = "user",
     /// The symbols that define a method name or a constant's full name.
     Definition = "definition",
-    /// A name in the text of a test case.
+    /// A name in the text of a test case; as `code NAME`, in that of any other symbol.
     Mention = "mention",
     /// A name in a method that no test ran.
     Untested = "untested",
@@ -91,6 +91,10 @@ topics! {
     Overlapped = "overlapped",
     /// A `path:line` at which the recorder met a limit and stopped tracing.
     Cutoff = "cutoff",
+    /// Under the empty key, the nodes that were recorded against older code than the map's outlines show.
+    Outdated = "outdated",
+    /// The symbols that came to refer to a name after such nodes were recorded.
+    Gained = "gained",
 }
 
 impl Topic {

@@ -1,8 +1,8 @@
 //! The checkout against the recording: which tests the map still speaks for.
 
 use impact_map_format::{CaseId, FileEntry, FileId, Map, NodeSet, Outline, Topic, cases_of};
-use impact_selector::change::LARGEST_TEXT;
-use impact_selector::symbols::{self, cases};
+use impact_selector::conventions;
+use impact_selector::text::LARGEST_TEXT;
 use impact_selector::{Project, Result, text};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -48,7 +48,7 @@ impl Checkout {
         }
         let outline = |(_, entry): &(FileId, &FileEntry)| {
             let bytes = read(project, &entry.path).filter(|_| entry.blob.is_some());
-            (hash(&bytes), symbols::outline(&entry.path, bytes.as_deref().map(text::normalize).as_deref()))
+            (hash(&bytes), impact_syntax::outline(&entry.path, bytes.as_deref().map(text::normalize).as_deref()))
         };
         let outlines: Vec<_> = differing.par_iter().map(outline).collect();
         for ((id, entry), (content, outline)) in differing.into_iter().zip(outlines) {
@@ -66,7 +66,7 @@ impl Checkout {
             if entry.cases.is_empty() {
                 symbol.kind.is_method()
             } else {
-                cases::is_case(symbol) || cases::is_group(symbol)
+                conventions::is_case(symbol) || conventions::is_group(symbol)
             }
         };
         let mut twins: FxHashMap<u64, [Vec<usize>; 2]> = FxHashMap::default();

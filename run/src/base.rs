@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use crate::learnt::sources::{Sources, line_follower};
 use impact_selector::git::ObjectId;
-use impact_selector::local::sources::{Sources, line_follower};
-use impact_selector::{Error, Result, Selector, symbols, text};
+use impact_selector::{Error, Result, Selector, text};
 
 use crate::boot::Launcher;
 use crate::command::Commands;
@@ -72,8 +72,10 @@ impl Base<'_, '_> {
             roster.files.iter().filter(|(_, file)| file.cases.iter().any(|at| cases.binary_search(at).is_ok()))
         {
             let text = std::fs::read(root.join(path)).ok();
-            let (now, then) =
-                (self.sources.outline(path)?, symbols::outline(path, text.as_deref().map(text::normalize).as_deref()));
+            let (now, then) = (
+                self.sources.outline(path)?,
+                impact_syntax::outline(path, text.as_deref().map(text::normalize).as_deref()),
+            );
             let follow = line_follower(&now, &then);
             for at in &file.cases {
                 let case = &mut roster.cases[*at];

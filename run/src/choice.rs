@@ -1,9 +1,10 @@
 //! The selection, with what the settings under `[run]` do to it.
 
+use impact_engine::Reason;
+use impact_selector::Findings;
 use impact_selector::change::Change;
-use impact_selector::evidence::Findings;
 use impact_selector::selection::{Confidence, TestFile};
-use impact_selector::{Limits, Request, Result, Selection, Selector};
+use impact_selector::{Request, Result, Selection, Selector, wording};
 
 use crate::options::runs_everything_if_unsure;
 
@@ -16,7 +17,7 @@ pub struct Choice {
 pub fn choose(selector: &Selector, request: &Request) -> Result<Choice> {
     let change = selector.change(request)?;
     let mut findings = selector.findings(&change, request)?;
-    widen_if_unsure(selector, &change, request, &mut findings)?;
+    widen_if_unsure(selector, request, &mut findings)?;
     let mut selection = selector.rank(&change, &findings, request)?;
     if change.head.is_some() && change.head != selector.project.repo.head()? {
         selection.warnings.push("`--head` chooses the tests, but they run on the working tree".into());
@@ -35,15 +36,15 @@ fn leave_out(selector: &Selector, selection: &mut Selection) {
     }
 }
 
-fn widen_if_unsure(selector: &Selector, change: &Change, request: &Request, findings: &mut Findings) -> Result<()> {
-    if runs_everything_if_unsure(&selector.project) && findings.whole_suite.is_empty() && !findings.files.is_empty() {
-        let plain = Request { limits: Limits::default(), may_ask_jev: false, ..request.clone() };
-        if selector.rank(change, findings, &plain)?.confidence == Confidence::Low {
-            let why = "confidence is low, and impact.toml then asks for the whole suite";
-            let step = findings.add_step(None, why.into());
-            findings.whole_suite.push(step);
-            findings.warnings.push(why.into());
-        }
+fn widen_if_unsure(selector: &Selector, request: &Request, findings: &mut Findings) -> Result<()> {
+    let may_widen = findings.whole_suite.is_empty() && !findings.files.is_empty();
+    if may_widen
+        && runs_everything_if_unsure(&selector.project)
+        && selector.rank_offline(findings, request)?.confidence == Confidence::Low
+    {
+        let link = findings.add_link(None, Reason::LowConfidence);
+        findings.whole_suite.push(link);
+        findings.warnings.push(wording::of(&Reason::LowConfidence));
     }
     Ok(())
 }

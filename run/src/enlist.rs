@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::learnt::sources::{Sources, line_follower};
 use impact_map_format::{BlobId, CaseId, Framework};
 use impact_selector::local::LearntCase;
-use impact_selector::local::sources::{Sources, line_follower};
-use impact_selector::{Result, Selection, Selector, symbols, text};
+use impact_selector::{Result, Selection, Selector, text};
 use rustc_hash::FxHashMap;
 
 use crate::options::Options;
@@ -110,8 +110,10 @@ impl Known<'_, '_> {
         }
         let text =
             self.past.history.texts.get(blob).cloned().or_else(|| self.selector.project.repo.blob_if_at_hand(blob));
-        let (then, now) =
-            (symbols::outline(path, text.as_deref().map(text::normalize).as_deref()), self.sources.outline(path)?);
+        let (then, now) = (
+            impact_syntax::outline(path, text.as_deref().map(text::normalize).as_deref()),
+            self.sources.outline(path)?,
+        );
         let follow = line_follower(&then, &now);
         Ok(lines.into_iter().map(|line| follow(line).unwrap_or(0)).collect())
     }

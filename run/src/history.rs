@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::learnt::snapshot::{Snapshot, Texts};
 use impact_map_format::{BlobId, Map, Outcome, decode, encode};
 use impact_selector::local::Notes;
-use impact_selector::local::snapshot::{Snapshot, Texts};
 use serde::{Deserialize, Serialize};
 
 const MOST_MOMENTS: usize = 48;

@@ -2,13 +2,13 @@
 
 use std::cell::OnceCell;
 
+use crate::learnt::learn::{caches, footprint};
+use crate::learnt::sources::Sources;
+use impact_engine::{Facts, Findings, LinkId, View};
 use impact_map_format::shard::Unit;
 use impact_map_format::{Map, NodeSet, Recording, Topic};
 use impact_selector::Result;
 use impact_selector::change::Change;
-use impact_selector::evidence::{Findings, StepId, View};
-use impact_selector::local::learn::{caches, footprint};
-use impact_selector::local::sources::Sources;
 use rustc_hash::FxHashMap;
 
 use crate::roster::Case;
@@ -73,7 +73,7 @@ impl<'a, 's> Suspects<'a, 's> {
             }
             names.extend(self.by_place[&place].iter().cloned());
         }
-        names.extend(self.steps_to(case).filter_map(|step| self.start_of(step)));
+        names.extend(self.links_to(case).filter_map(|link| self.findings.origin(link)).map(str::to_owned));
         let mut seen = rustc_hash::FxHashSet::default();
         names.retain(|name| seen.insert(name.clone()));
         Ok(names)
@@ -86,29 +86,17 @@ impl<'a, 's> Suspects<'a, 's> {
             return Ok(Vec::from_iter((changed.is_empty() || changed == [path]).then(|| path.to_owned())));
         }
         let outline = self.sources.outline(path)?;
-        let view = View::new(self.map, path, &outline)?;
-        Ok(outline
-            .at_line(line)
-            .into_iter()
-            .map(|index| view.display(index))
-            .filter(|name| changed.contains(&name.as_str()))
-            .collect())
+        let names =
+            |facts: &Facts<'_>| View::new(facts, path, &outline).at_line(line).iter().map(|it| it.name()).collect();
+        let names: Vec<String> = Facts::consult(self.map, names)?;
+        Ok(names.into_iter().filter(|name| changed.contains(&name.as_str())).collect())
     }
 
-    fn steps_to(&self, case: &Case) -> impl Iterator<Item = StepId> {
+    fn links_to(&self, case: &Case) -> impl Iterator<Item = LinkId> {
         let findings = self.findings;
         let recorded =
             findings.evidence.iter().filter(|it| case.number.is_some_and(|number| it.cases.contains(number)));
         let picked = findings.picks.iter().filter(|it| it.path == case.path && it.name.as_ref() == Some(&case.name));
-        recorded.map(|it| it.step).chain(picked.map(|it| it.step))
-    }
-
-    /// A chain starts with "Cart#total was modified", or the like.
-    fn start_of(&self, step: StepId) -> Option<String> {
-        let findings = self.findings;
-        let first = findings.chain(step).into_iter().next()?;
-        let subject = first.rsplit_once(" was ").map(|it| it.0).or(first.strip_suffix(" changed"))?;
-        let is_changed = findings.symbols.iter().any(|it| it.name == subject) || self.change.file(subject).is_some();
-        is_changed.then(|| subject.to_owned())
+        recorded.map(|it| it.link).chain(picked.map(|it| it.link))
     }
 }

@@ -16,6 +16,7 @@ mod history;
 mod implicate;
 pub mod init;
 mod inquiry;
+mod learnt;
 mod listener;
 mod messages;
 mod options;

@@ -1,7 +1,7 @@
 //! The lines that the runner's processes append as they go; `ruby/lib/impact_runner/session.rb` writes them.
 
 use impact_map_format::Outcome;
-use impact_selector::local::failure_fingerprint;
+use impact_selector::index::failure_fingerprint;
 
 const UNMET_EXPECTATION: &str = "RSpec::Expectations::ExpectationNotMetError: ";
 

@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use crate::learnt::snapshot::{Affected, Comparer, Snapshot};
+use impact_engine::learnt::Edges;
 use impact_map_format::{CaseId, Outcome};
 use impact_selector::change::Change;
-use impact_selector::local::snapshot::{Affected, Comparer, Snapshot};
 use impact_selector::local::store::{self, Layer, Parts};
-use impact_selector::local::{Notes, Pending, Trouble, edges::Edges};
+use impact_selector::local::{Notes, Pending, Trouble};
 use impact_selector::{Result, Selector};
 use rustc_hash::FxHashMap;
 

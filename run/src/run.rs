@@ -2,8 +2,8 @@
 
 use std::time::{Instant, SystemTime};
 
+use crate::learnt::sources::Sources;
 use impact_selector::limits::budget;
-use impact_selector::local::sources::Sources;
 use impact_selector::{Request, Result, Selector};
 
 use crate::base::Base;
@@ -49,7 +49,7 @@ impl<'a> Run<'a> {
         let known = Known { selector, sources: &sources, past: &past, renamed, runs_rspec };
         let mut roster = known.roster(&choice.selection, options)?;
         if let Some(budget) = budget {
-            budget::apply_except(selector, budget, &roster.verified(), &mut choice.selection)?;
+            budget::apply_except(selector.mapped(), budget, &roster.verified(), &mut choice.selection)?;
             roster = known.roster(&choice.selection, options)?;
         }
         Ok(Self { selector, options, choice, commands, started, sources, past, roster })

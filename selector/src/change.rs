@@ -4,13 +4,12 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 
 use impact_map_format::{BlobId, FileEntry, FileRole, Map, Topic};
+pub use impact_model::{ChangedFile, Version};
 use rayon::prelude::*;
 
 use crate::git::{Differences, Entry, EntryKind, Extent, ObjectId, Repo};
+use crate::text::LARGEST_TEXT;
 use crate::{Error, Result, conventions, text};
-
-/// A larger file is not parsed: any change to it selects all who use it.
-pub const LARGEST_TEXT: usize = 2 << 20;
 
 /// Where a change starts.
 #[derive(Clone, Debug, Default)]
@@ -31,42 +30,6 @@ pub struct Range {
     pub head: Option<String>,
     /// Limits the change to these files and folders.
     pub paths: Option<Vec<String>>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Version {
-    pub entry: Entry,
-    /// With LF line ends and no byte-order mark; a link's target. None if it is too large, binary, of no
-    /// kind that is parsed, or not in the repository.
-    pub text: Option<Vec<u8>>,
-}
-
-#[derive(Clone, Debug)]
-pub struct ChangedFile {
-    pub path: String,
-    pub old: Option<Version>,
-    pub new: Option<Version>,
-}
-
-impl ChangedFile {
-    pub fn is_added_or_deleted(&self) -> bool {
-        self.old.is_none() || self.new.is_none()
-    }
-
-    pub fn changes_mode(&self) -> bool {
-        self.old
-            .as_ref()
-            .zip(self.new.as_ref())
-            .is_some_and(|(old, new)| old.entry.is_executable != new.entry.is_executable)
-    }
-
-    /// Both texts, a missing version being empty; None if either cannot be looked into.
-    pub fn texts(&self) -> Option<(&[u8], &[u8])> {
-        fn text(version: &Option<Version>) -> Option<&[u8]> {
-            version.as_ref().map_or(Some(&[][..]), |version| version.text.as_deref())
-        }
-        Some((text(&self.old)?, text(&self.new)?))
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -165,18 +128,27 @@ impl Change {
         Ok(change)
     }
 
+    /// The change from the files as they were recorded to a commit.
+    pub fn from_recording(repo: &Repo, map: &Map, commit: &ObjectId) -> Result<Self> {
+        let mut change = Self { head: Some(commit.clone()), ..Self::default() };
+        change.load(repo, map, since_recording(repo, map, Some(commit))?)?;
+        Ok(change)
+    }
+
     fn load(&mut self, repo: &Repo, map: &Map, differences: Differences) -> Result<()> {
         let load = |(path, (old, new)): (String, (Option<Entry>, Option<Entry>))| {
             let was_run = map.find_file(&path)?.is_some_and(|(_, entry)| !entry.symbols.is_empty());
-            let version = |entry: Entry, is_on_disk: bool| {
+            let version = |entry: Entry, read: &dyn Fn(&Entry) -> Option<Vec<u8>>| {
                 let is_wanted =
                     entry.kind == EntryKind::Link || (entry.kind == EntryKind::File && (was_run || is_parsed(&path)));
-                let content = is_wanted
-                    .then(|| if is_on_disk { read_file(repo, &path, entry.kind) } else { repo.blob(&entry.id) });
-                Version { text: content.flatten().and_then(as_text), entry }
+                Version { text: is_wanted.then(|| read(&entry)).flatten().and_then(as_text), entry }
             };
-            let (old, new) =
-                (old.map(|entry| version(entry, false)), new.map(|entry| version(entry, self.head.is_none())));
+            // What was recorded may be in no commit here, and git would ask the remote for each such file.
+            let read_old =
+                |it: &Entry| if self.base.is_some() { repo.blob(&it.id) } else { repo.recorded_blob(&it.id) };
+            let read_new =
+                |it: &Entry| if self.head.is_some() { repo.blob(&it.id) } else { read_file(repo, &path, it.kind) };
+            let (old, new) = (old.map(|entry| version(entry, &read_old)), new.map(|entry| version(entry, &read_new)));
             Ok(ChangedFile { path, old, new })
         };
         let own_state = |path: &String| path.starts_with("tmp/impact/");
@@ -186,7 +158,7 @@ impl Change {
     }
 }
 
-pub(crate) fn is_parsed(path: &str) -> bool {
+pub fn is_parsed(path: &str) -> bool {
     conventions::is_ruby(path)
         || conventions::is_yaml(path)
         || conventions::is_template(path)
@@ -195,7 +167,7 @@ pub(crate) fn is_parsed(path: &str) -> bool {
 }
 
 /// Reads a little more than [`LARGEST_TEXT`] at most.
-pub(crate) fn read_file(repo: &Repo, path: &str, kind: EntryKind) -> Option<Vec<u8>> {
+pub fn read_file(repo: &Repo, path: &str, kind: EntryKind) -> Option<Vec<u8>> {
     if kind == EntryKind::Link {
         return Some(repo.absolute(path).read_link().ok()?.as_os_str().as_bytes().to_vec());
     }
@@ -207,7 +179,7 @@ pub(crate) fn read_file(repo: &Repo, path: &str, kind: EntryKind) -> Option<Vec<
     Some(content)
 }
 
-pub(crate) fn as_text(content: Vec<u8>) -> Option<Vec<u8>> {
+pub fn as_text(content: Vec<u8>) -> Option<Vec<u8>> {
     (content.len() <= LARGEST_TEXT && memchr::memchr(0, &content).is_none())
         .then(|| text::normalize(&content).into_owned())
 }
@@ -217,7 +189,7 @@ fn recorded(entry: &FileEntry) -> Entry {
 }
 
 /// The map against a commit, or else the working tree.
-pub(crate) fn since_recording(repo: &Repo, map: &Map, commit: Option<&ObjectId>) -> Result<Differences> {
+fn since_recording(repo: &Repo, map: &Map, commit: Option<&ObjectId>) -> Result<Differences> {
     let mut now = repo.files(commit)?;
     let mut differences = Differences::new();
     for file in map.files() {

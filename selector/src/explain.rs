@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use impact_map_format::{CaseId, Map, Topic, symbols_of};
+use impact_engine::{Evidence, Facts, Findings, Pick, Question, Source, View};
+use impact_model::{CaseId, FileId};
+use impact_syntax::{diff, lines};
 use serde::Serialize;
 
-use crate::change::{Change, as_text, read_file};
-use crate::evidence::{self, Drift, Evidence, Findings, View};
+use crate::change::{as_text, read_file};
 use crate::git::EntryKind;
-use crate::symbols::{self};
-use crate::weights::Signal;
-use crate::{Error, Request, Result, Selection, Selector};
+use crate::{Error, Request, Result, Selection, Selector, assumed, wording};
 
 const MOST_CHAINS: usize = 5;
 const HOW_TO_NAME_A_TEST: &str = "give a test file, `file:line`, or part of a test's name";
@@ -24,29 +23,6 @@ pub struct Explanation {
     /// Each runs from the change to the test.
     pub chains: Vec<Vec<Arc<str>>>,
     pub note: Option<String>,
-}
-
-/// The recorded symbols called `Cart#total`, `Cart.find`, `Cart::LIMIT` or `Cart`, or just `total`.
-pub fn find_symbols<'a>(map: &'a Map, wanted: &str) -> Result<Vec<(View<'a>, usize)>> {
-    let last = wanted.rsplit(['#', '.']).next().unwrap_or(wanted);
-    let mut nodes = map.lookup(Topic::Definition, last)?;
-    if nodes.is_empty() && last == wanted {
-        let ending = format!("::{wanted}");
-        for (_, set) in map.keys_under(Topic::Definition, "")?.into_iter().filter(|(name, _)| name.ends_with(&ending)) {
-            nodes |= map.set(set)?;
-        }
-    }
-    let mut found = Vec::new();
-    for id in symbols_of(&nodes) {
-        let (file, index) = map.locate(id)?;
-        let view = View::recorded(map, file)?;
-        if last == wanted
-            || view.display(index).strip_suffix(wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
-        {
-            found.push((view, index));
-        }
-    }
-    Ok(found)
 }
 
 /// Splits `path:12` and leaves anything else whole.
@@ -75,7 +51,7 @@ impl Selector {
         }
         // A line that has no recorded case may have a new one.
         let wants_file = line.is_none() || explanations.is_empty();
-        let is_asked_for = |pick: &&evidence::Pick| {
+        let is_asked_for = |pick: &&Pick| {
             pick.name.as_deref().is_some_and(|name| (pick.path == path && wants_file) || name.contains(test))
         };
         for pick in findings.picks.iter().filter(is_asked_for) {
@@ -94,15 +70,14 @@ impl Selector {
 
     fn cases_called(&self, test: &str, path: &str, line: Option<u32>) -> Result<Vec<CaseId>> {
         if let Some((file, entry)) = self.map.find_file(path)?.filter(|(_, entry)| entry.is_test) {
-            let view = View::recorded(&self.map, file)?;
             let Some(line) = line else { return Ok(entry.cases.clone().map(CaseId).collect()) };
-            let Some(line) = self.recorded_line(&view, line)? else { return Ok(Vec::new()) };
-            let innermost = view.outline.at_line(line)[0];
-            for index in std::iter::once(innermost).chain(view.outline.ancestors(innermost)) {
-                let cases = view.cases_within(index)?;
-                if !cases.is_empty() {
-                    return Ok(cases.iter().map(CaseId).collect());
-                }
+            let Some(line) = self.recorded_line(file, line)? else { return Ok(Vec::new()) };
+            let nearest = Facts::consult(&self.map, |facts| {
+                let view = View::recorded(facts, file);
+                view.at_line(line).first()?.outwards().map(|code| code.cases()).find(|cases| !cases.is_empty())
+            });
+            if let Some(cases) = nearest? {
+                return Ok(cases.iter().map(CaseId).collect());
             }
         }
         let (mut exact, mut partial) = (Vec::new(), Vec::new());
@@ -128,51 +103,47 @@ impl Selector {
                 "give a path, or a name such as `Cart#total`",
             ));
         }
-        let mut findings = match (recorded.filter(|(_, entry)| !entry.symbols.is_empty()), line) {
-            (Some((file, _)), Some(line)) => match self.recorded_line(&View::recorded(&self.map, file)?, line)? {
-                Some(line) => evidence::at_line(&self.project, &self.map, file, line)?,
-                None => Findings::default(),
-            },
+        let sources = match (recorded.filter(|(_, entry)| !entry.symbols.is_empty()), line) {
+            (Some((file, entry)), Some(line)) => {
+                let (outline, line) = (&self.map.symbols(file)?.outline, self.recorded_line(file, line)?);
+                let holders = line.into_iter().flat_map(|line| outline.at_line(line));
+                holders.map(|index| Source::assumed_symbol(entry, outline, index, line)).collect()
+            }
             (None, Some(_)) if recorded.is_none() => {
                 return Err(Error::usage(
                     format!("the map has no file `{path}`"),
                     "check the path; a new file needs `impact record`",
                 ));
             }
-            _ => {
-                let assumed = Request { assumed: vec![split_line(target).0.to_owned()], ..Request::default() };
-                evidence::gather(&self.project, &self.map, &Change::default(), &Drift::default(), &assumed)?
-            }
+            _ => assumed::sources(self.mapped(), split_line(target).0)?,
         };
-        let always = &self.project.config.always_run;
-        findings.picks.retain(|pick| pick.signal != Signal::Convention || !always.matches(&pick.path));
-        if !findings.whole_suite.is_empty() {
-            let every_case = (0..self.map.case_count() as u32).collect();
-            findings.evidence.push(Evidence {
-                cases: every_case,
-                signal: Signal::Indirect,
-                step: findings.whole_suite[0],
-            });
+        let mut settings = self.project.config.selection(request.granularity);
+        settings.always_run = None;
+        let mut findings = impact_engine::find(&self.map, &Question { sources, settings, ..Question::default() })?;
+        if let Some(link) = findings.whole_suite.first().copied() {
+            let cases = (0..self.map.case_count() as u32).collect();
+            findings.evidence.push(Evidence { cases, signal: impact_engine::Signal::Indirect, link });
         }
-        self.rank(&Change::default(), &findings, &request)
+        self.rank_offline(&findings, &request)
     }
 
     /// Where a line of the file on disk was when it was recorded; None if it is in code that is newer.
-    fn recorded_line(&self, recorded: &View<'_>, line: u32) -> Result<Option<u32>> {
-        let Some(text) = read_file(&self.project.repo, recorded.path, EntryKind::File).and_then(as_text) else {
+    fn recorded_line(&self, file: FileId, line: u32) -> Result<Option<u32>> {
+        let path = &self.map.file(file)?.path;
+        let Some(text) = read_file(&self.project.repo, path, EntryKind::File).and_then(as_text) else {
             return Ok(Some(line));
         };
-        let count = symbols::lines::split(&text).count();
+        let count = lines::split(&text).count();
         if line == 0 || line as usize > count {
-            let cause = format!("{} has no line {line}", recorded.path);
+            let cause = format!("{path} has no line {line}");
             return Err(Error::usage(cause, format!("give a line from 1 to {count}")));
         }
-        let (then, now) = (recorded.outline, symbols::outline(recorded.path, Some(&text)));
+        let (then, now) = (&self.map.symbols(file)?.outline, impact_syntax::outline(path, Some(&text)));
         if then.doubtful || now.doubtful {
             return Ok(Some(line));
         }
         let index = now.at_line(line)[0];
-        let counterpart = symbols::diff::matches(then, &now).iter().position(|new| *new == Some(index));
+        let counterpart = diff::matches(then, &now).iter().position(|new| *new == Some(index));
         Ok(counterpart.map(|old| {
             let was = &then.symbols[old];
             let moved = was.first_line.saturating_add(line - now.symbols[index].first_line);
@@ -188,18 +159,18 @@ fn explain(
     name: Option<&str>,
     id: Option<CaseId>,
 ) -> Explanation {
-    let recorded = findings.evidence.iter().filter(|it| id.is_some_and(|id| it.cases.contains(id.0))).map(|it| it.step);
+    let recorded = findings.evidence.iter().filter(|it| id.is_some_and(|id| it.cases.contains(id.0))).map(|it| it.link);
     let picked = findings
         .picks
         .iter()
         .filter(|it| it.path == path && (it.name.is_none() || it.name.as_deref() == name))
-        .map(|it| it.step);
+        .map(|it| it.link);
     let chains: Vec<_> = recorded
         .chain(picked)
         .chain(findings.whole_suite.iter().copied())
         .take(MOST_CHAINS)
-        .map(|step| findings.chain(step))
-        .chain(crate::jev::reason_for(selection, path).map(|reason| vec![reason]))
+        .map(|link| findings.chain(link).into_iter().map(|reason| wording::of(reason).into()).collect())
+        .chain(selection.endorsed.get(path).map(|reason| vec![Arc::clone(reason)]))
         .collect();
     let is_this =
         |case: &crate::selection::TestCase| if id.is_some() { case.id == id } else { Some(case.name.as_str()) == name };

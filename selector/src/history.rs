@@ -71,14 +71,22 @@ impl CoChanges {
             }
         }
     }
+}
 
-    pub fn partners(&self, path: &str) -> Partners<'_> {
-        self.0.get(path).into_iter().flatten().map(|(test, percent)| (test.as_str(), *percent as f64 / 100.0)).collect()
-    }
+/// A file's partners, by the history that is given or else by the map's.
+pub fn partners<'a>(map: &'a Map, given: Option<&'a CoChanges>, path: &str) -> Result<Partners<'a>> {
+    let Some(history) = given else { return recorded_partners(map, path) };
+    Ok(history
+        .0
+        .get(path)
+        .into_iter()
+        .flatten()
+        .map(|(test, percent)| (test.as_str(), *percent as f64 / 100.0))
+        .collect())
 }
 
 /// What [`CoChanges::add_to`] stored. Merged maps may give a test several shares, and the largest counts.
-pub fn recorded_partners<'a>(map: &'a Map, path: &str) -> Result<Partners<'a>> {
+fn recorded_partners<'a>(map: &'a Map, path: &str) -> Result<Partners<'a>> {
     let (prefix, mut shares) = (format!("{path}//"), BTreeMap::new());
     for (key, tests) in map.keys_under(Topic::CoChanged, &prefix)? {
         let percent = key[prefix.len()..].parse::<u8>().unwrap_or(0).min(100);

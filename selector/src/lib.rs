@@ -1,13 +1,14 @@
 //! Turns a git change and a map into a ranked, explained list of test cases.
 //!
-//! [`Selector::select`] reads as the stages do: `change`, `symbols`, `evidence`, `rank`. [`record`]
-//! reads the shards of a recorded suite, and [`index`] makes the map of them. This crate knows no byte
-//! layouts and never links Ruby.
+//! [`Selector::select`] reads as the stages do: `change` reads git, `sources` outlines what differs, the engine finds
+//! and ranks the tests, and `wording` says why. [`record`] reads the shards of a recorded suite, and [`index`] makes
+//! the map of them. This crate holds no rules, knows no byte layouts and never links Ruby.
 
+mod assumed;
 pub mod change;
 pub mod config;
+mod drift;
 mod error;
-pub mod evidence;
 pub mod explain;
 pub mod git;
 pub mod history;
@@ -16,18 +17,20 @@ pub mod jev;
 pub mod limits;
 pub mod local;
 pub mod project;
-mod rank;
 pub mod record;
+mod request;
 pub mod selection;
 mod selector;
+mod sources;
 pub mod storage;
-pub mod symbols;
 pub mod text;
-pub mod weights;
+pub mod wording;
 
 pub use error::{Error, ErrorKind, Result};
+pub use impact_engine::{Findings, Granularity};
 pub use impact_model::conventions;
 pub use limits::Limits;
-pub use project::Project;
+pub use project::{Mapped, Project};
+pub use request::Request;
 pub use selection::Selection;
-pub use selector::{Granularity, Request, Selector};
+pub use selector::Selector;

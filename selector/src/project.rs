@@ -1,11 +1,11 @@
 //! Where the project is, and where its state lives.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use impact_map_format::Map;
 
 use crate::config::{self, Config};
-use crate::git::Repo;
+use crate::git::{Repo, normalize};
 use crate::storage::write_atomically;
 use crate::{Error, Result};
 
@@ -20,6 +20,13 @@ pub struct Project {
     pub folder: PathBuf,
     pub config: Config,
     pub repo: Repo,
+}
+
+/// A project with its map.
+#[derive(Clone, Copy)]
+pub struct Mapped<'a> {
+    pub project: &'a Project,
+    pub map: &'a Map,
 }
 
 fn is_set_up(folder: &Path) -> bool {
@@ -115,17 +122,4 @@ pub fn open_map(path: &Path) -> Result<Map> {
         ),
         other => Error::map(format_args!("the map {}", path.display()), other),
     })
-}
-
-/// Resolves `.` and `..` without asking the file system.
-pub(crate) fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if normal.file_name().is_some() => _ = normal.pop(),
-            _ => normal.push(part),
-        }
-    }
-    normal
 }

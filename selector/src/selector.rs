@@ -1,46 +1,24 @@
+//! The stages of a selection, in their order.
+
 use std::path::Path;
-use std::sync::Arc;
 
+use impact_engine::learnt::{Edges, Learnt};
+use impact_engine::{Drift, Findings, Question, rank};
 use impact_map_format::Map;
+use impact_model::ChangedFile;
 
-use crate::change::{Change, Range};
-use crate::evidence::{self, Drift, DriftCache, Findings};
-use crate::history::CoChanges;
-use crate::{Limits, Project, Result, Selection, jev, local, rank};
-
-/// How closely a changed line is traced.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Granularity {
-    /// Only the tests that ran the line itself, where any did. It can miss failures.
-    Line,
-    #[default]
-    Method,
-    /// Every test that ran anything in the file.
-    File,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Request {
-    pub range: Range,
-    /// Paths and symbols to treat as changed.
-    pub assumed: Vec<String>,
-    pub granularity: Granularity,
-    pub limits: Limits,
-    /// What the change is meant to do.
-    pub intent: Option<String>,
-    /// Jev is asked only if this is set, there is a key, and the rules were not enough.
-    pub may_ask_jev: bool,
-    /// Whether what `impact run` has learnt here counts.
-    pub uses_local_layer: bool,
-    /// In place of the history in the map, for replaying a commit that is part of that.
-    pub history: Option<Arc<CoChanges>>,
-}
+use crate::change::Change;
+use crate::drift::DriftCache;
+use crate::project::{Mapped, Project};
+use crate::request::Request;
+use crate::selection::Selection;
+use crate::{Result, assumed, history, jev, local, sources, wording};
 
 /// A project with its map open. One selector serves any number of changes, from any thread.
 pub struct Selector {
     pub project: Project,
     pub map: Map,
-    pub(crate) drift: DriftCache,
+    drift: DriftCache,
 }
 
 impl Selector {
@@ -50,6 +28,10 @@ impl Selector {
 
     pub fn new(map: Map, project: Project) -> Self {
         Self { project, map, drift: DriftCache::default() }
+    }
+
+    pub fn mapped(&self) -> Mapped<'_> {
+        Mapped { project: &self.project, map: &self.map }
     }
 
     pub fn select(&self, request: &Request) -> Result<Selection> {
@@ -64,28 +46,64 @@ impl Selector {
 
     /// Everything that connects the change to a test.
     pub fn findings(&self, change: &Change, request: &Request) -> Result<Findings> {
-        let drift = match &change.base {
-            Some(base) if !change.files.is_empty() || !request.assumed.is_empty() => {
-                self.drift.at(&self.project, &self.map, base)?
-            }
-            _ => Drift::default(),
-        };
-        let mut findings = evidence::gather(&self.project, &self.map, change, &drift, request)?;
-        if request.uses_local_layer {
-            local::add_findings(self, change, &mut findings)?;
-        }
+        let is_empty = change.files.is_empty() && request.assumed.is_empty();
+        let base = change.base.as_ref().filter(|_| !is_empty && !request.takes_map_as_fresh);
+        let drift = base.map(|base| self.drift.at(self.mapped(), base)).transpose()?;
+        let mut warnings = change.warnings.clone();
+        let layer = request.uses_local_layer.then(|| local::read(self.mapped(), is_empty, &mut warnings)).flatten();
+        let learnt = layer.as_ref().map(|layer| local::learnt(self.mapped(), layer)).unwrap_or_default();
+        warnings.extend(local::still_selected(&learnt).filter(|_| is_empty));
+        let mut findings = self.find(&change.files, request, drift.as_ref(), learnt)?;
+        findings.warnings = warnings;
         Ok(findings)
     }
 
+    /// The same for a change that starts from a commit with `edits` made to it, given what runs have learnt.
+    pub fn findings_after(&self, edits: &[ChangedFile], change: &Change, edges: &Edges) -> Result<Findings> {
+        let base = change.base.as_ref().map(|base| self.drift.at(self.mapped(), base));
+        let mut drift = base.transpose()?.unwrap_or_default();
+        drift.extend(self.drift.of(self.mapped(), edits)?);
+        self.find(&change.files, &Request::default(), Some(&drift), Learnt { edges: Some(edges), ..Learnt::default() })
+    }
+
+    fn find(
+        &self,
+        files: &[ChangedFile],
+        request: &Request,
+        drift: Option<&Drift>,
+        learnt: Learnt<'_>,
+    ) -> Result<Findings> {
+        let mut sources = sources::of_change(self.mapped(), files)?;
+        for source in &mut sources {
+            source.partners = history::partners(&self.map, request.history.as_deref(), source.path())?;
+        }
+        for target in &request.assumed {
+            sources.extend(assumed::sources(self.mapped(), target)?);
+        }
+        let settings = self.project.config.selection(request.granularity);
+        let mut question = Question { sources, settings, drift, learnt };
+        sources::add_newly_loaded(self.mapped(), &mut question, impact_engine::newly_loaded)?;
+        Ok(impact_engine::find(&self.map, &question)?)
+    }
+
     pub fn rank(&self, change: &Change, findings: &Findings, request: &Request) -> Result<Selection> {
-        let mut selection = rank::rank(self, change, findings)?;
-        if request.uses_local_layer {
-            local::annotate(self, &mut selection)?;
-        }
+        let mut selection = self.rank_offline(findings, request)?;
         if request.may_ask_jev {
-            jev::rerank(self, change, findings, request, &mut selection)?;
+            jev::rerank(self.mapped(), change, findings, request, &mut selection)?;
         }
-        request.limits.apply(self, change, &mut selection)?;
+        request.limits.apply(self.mapped(), change, &mut selection)?;
+        Ok(selection)
+    }
+
+    /// The selection before Jev and the request's limits have had their say.
+    pub fn rank_offline(&self, findings: &Findings, request: &Request) -> Result<Selection> {
+        let config = &self.project.config;
+        let settings = (&config.selection(request.granularity), &config.weights);
+        let tests = rank::rank(&self.map, findings, settings, |reason| wording::of(reason).into())?;
+        let mut selection = Selection::new(&self.map, findings, tests);
+        if request.uses_local_layer {
+            local::annotate(self.mapped(), &mut selection);
+        }
         Ok(selection)
     }
 }

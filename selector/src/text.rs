@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 pub use impact_model::text::{camelize, extension, file_name, is_word_letter, stem, words};
 
+/// A larger file is not parsed: any change to it selects all who use it.
+pub const LARGEST_TEXT: usize = 2 << 20;
+
 /// Drops a byte-order mark and turns CRLF into LF, as Ruby does when it reads source.
 pub fn normalize(bytes: &[u8]) -> Cow<'_, [u8]> {
     let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);

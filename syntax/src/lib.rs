@@ -6,6 +6,7 @@ mod collector;
 pub mod diff;
 pub mod lines;
 pub mod ruby;
+pub mod schema;
 mod template;
 pub mod yaml;
 

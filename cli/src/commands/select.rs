@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use impact_selector::Findings;
 use impact_selector::change::Change;
 use impact_selector::change::{Range, Since};
-use impact_selector::evidence::Findings;
 use impact_selector::limits::{budget, split};
 use impact_selector::{Granularity, Limits, Project, Request, Result, Selection, Selector};
 
@@ -97,6 +97,7 @@ impl Selecting {
             // The nodes of a split have to agree on the plan.
             may_ask_jev: !self.no_jev && self.split.is_none(),
             uses_local_layer: self.split.is_none(),
+            takes_map_as_fresh: false,
             history: None,
         })
     }

@@ -3,10 +3,11 @@
 use std::fmt::{self, Write};
 use std::path::Path;
 
-use impact_selector::evidence::Findings;
+use impact_engine::rank::Weights;
+use impact_selector::Findings;
 use impact_selector::storage::write_atomically;
 use impact_selector::text::{duration, number, printable};
-use impact_selector::weights::Weights;
+use impact_selector::wording::Named;
 use impact_selector::{Result, Selection};
 use serde_json::json;
 

@@ -60,7 +60,7 @@ impl Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let age = match impact_selector::record::seconds_now().saturating_sub(self.recorded_at) as usize {
+        let age = match impact_selector::storage::seconds_now().saturating_sub(self.recorded_at) as usize {
             seconds @ ..120 => count(seconds, "second"),
             seconds @ ..7200 => count(seconds / 60, "minute"),
             seconds @ ..172_800 => count(seconds / 3600, "hour"),

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use impact_selector::explain::Explanation;
 use impact_selector::selection::{How, Selection, TestFile};
 use impact_selector::text::{count, duration, number, printable};
+use impact_selector::wording::Named;
 use rustc_hash::FxHashMap;
 
 pub const OTHER_RANGES: &str =

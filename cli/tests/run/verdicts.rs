@@ -169,11 +169,12 @@ fn an_outcome_of_other_code_is_unknown_until_the_base_is_checked() {
     assert_eq!(result(&unsure, "CartTest#test_empty")["earlier"], "passed");
     let settled = project.tested(1, &["--check-base"]);
     assert_eq!(with(&settled, "newly_failing"), ["CartTest#test_empty"]);
-    assert_eq!(with(&settled, "already_failing"), ["CheckoutTest#test_pays", "InvoiceTest#test_amount"]);
+    let broken = ["CheckoutTest#test_pays", "InvoiceTest#test_amount", "TaxTest#test_tenth"];
+    assert_eq!(with(&settled, "already_failing"), broken);
 
     project.shell("git checkout -q lib").success();
     reword_total(&project);
-    assert_eq!(with(&project.tested(0, &[]), "already_failing").len(), 2, "the check is remembered");
+    assert_eq!(with(&project.tested(0, &[]), "already_failing"), broken, "the check is remembered");
     assert_eq!(project.shell("git worktree list").stdout.lines().count(), 1);
 }
 

@@ -71,7 +71,11 @@ fn the_digest_is_printed_and_tells_plans_apart() {
 #[test]
 fn what_this_machine_has_learnt_does_not_change_the_plan() {
     let project = Project::recorded_shop();
-    project.edit("lib/tax.rb", "amount / 10", "Cart.new.send('lebal'.reverse)\n    amount / 10");
+    project.edit(
+        "lib/tax.rb",
+        "amount / 10",
+        "Object.const_get('traC'.reverse).new.send('lebal'.reverse)\n    amount / 10",
+    );
     project.commit("Call the label, out of a parser's sight");
     let with_label_edited = || {
         project.edit("lib/cart.rb", "\"cart\"", "\"basket\"");

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use impact_map_format::{FileEntry, FileRole, Topic};
-use impact_selector::change::LARGEST_TEXT;
 use impact_selector::git::EntryKind;
+use impact_selector::text::LARGEST_TEXT;
 use impact_selector::{Result, Selector, conventions, text};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 

@@ -39,6 +39,10 @@ fn answers(map: &Map, data: &MapData) -> Vec<Option<String>> {
     found
 }
 
+fn joined(maps: &[MapData]) -> MapData {
+    merge(maps, impact_map_format::join_files(maps, |_| false), &no_matches)
+}
+
 fn no_matches(old: &Outline, _: &Outline) -> Vec<Option<usize>> {
     vec![None; old.symbols.len()]
 }
@@ -77,15 +81,15 @@ proptest! {
     #[test]
     fn merging_does_not_depend_on_order(maps in arbitrary::maps_of_one_tree(3, 12)) {
         let [a, b, c] = [&maps[0], &maps[1], &maps[2]].map(|map| || map.clone());
-        let merged = merge(&maps, &no_matches);
-        prop_assert_eq!(&merge(&[c(), a(), b()], &no_matches), &merged);
-        prop_assert_eq!(&merge(&[b(), a(), c()], &no_matches), &merged);
+        let merged = joined(&maps);
+        prop_assert_eq!(&joined(&[c(), a(), b()]), &merged);
+        prop_assert_eq!(&joined(&[b(), a(), c()]), &merged);
         prop_assert_eq!(&open(&merged).to_data()?, &merged);
     }
 
     #[test]
     fn merging_loses_no_case_that_ran_a_symbol(maps in arbitrary::maps_of_one_tree(2, 12)) {
-        let merged = merge(&maps, &no_matches);
+        let merged = joined(&maps);
         let runners = |map: &MapData, nodes: &NodeSet| -> Vec<_> {
             let cases = nodes.iter().filter_map(|node| if let Node::Case(id) = Node::from_number(node) { Some(&map.cases[id.index()]) } else { None });
             cases.map(|case| (case.file, case.line, case.name.clone())).collect()

@@ -1,8 +1,9 @@
 //! Where tests are kept, and the calls of Minitest and RSpec.
 
 use super::folders::{after_folder, in_folder};
+use crate::outline::{Argument, Symbol, SymbolKind};
+use crate::records::Framework;
 use crate::text::file_name;
-use crate::{Argument, Symbol, SymbolKind};
 
 /// Calls that define one test case.
 pub const CASES: &[&str] = &[
@@ -43,6 +44,26 @@ pub const SET_UP: &[&str] = &[
 ];
 /// Calls that define a matcher or a shared group, which any spec may ask for by name.
 pub const SHARED_BY_NAME: &[&str] = &["define", "shared_examples", "shared_examples_for", "shared_context"];
+
+/// The call that sets a framework up for all tests.
+pub const CONFIGURE: &str = "configure";
+pub const MINITEST_BASE: &str = "Minitest::Runnable";
+
+/// Minitest::Spec numbers such a case by its position, where `test "x"` and `def test_x` have only their names.
+pub fn is_numbered(case: &Symbol) -> bool {
+    case.name != "test" && case.kind != SymbolKind::Method
+}
+
+/// Whether a gem words the name of such a case in its own way.
+pub fn is_named_by_a_gem(case: &Symbol) -> bool {
+    case.calls_one_of(&["its", "should", "test"])
+}
+
+/// The framework that a test file's name stands for, if any.
+pub fn framework_by_name(path: &str) -> Option<Framework> {
+    let endings = [("_test.rb", Framework::Minitest), ("_spec.rb", Framework::Rspec)];
+    endings.into_iter().find(|(ending, _)| path.ends_with(ending)).map(|(_, framework)| framework)
+}
 
 pub fn is_case(symbol: &Symbol) -> bool {
     match symbol.kind {

@@ -1,6 +1,7 @@
 //! Gems other than Rails and the test frameworks.
 
-use crate::text::extension;
+use crate::outline::Symbol;
+use crate::text::{extension, file_name};
 
 /// Whether a path lies in a gem that Bundler or RubyGems installed inside the project. No recording covers it.
 pub fn is_in_installed_gem(path: &str) -> bool {
@@ -15,8 +16,17 @@ pub fn is_in_installed_gem(path: &str) -> bool {
         || parts.windows(3).any(is_gem_home)
 }
 
+pub const RAKE_CALLS: &[&str] = &["task", "multitask", "file", "namespace", "desc"];
+/// The call of factory_bot that defines one factory.
+pub const FACTORY: &str = "factory";
+
 pub fn is_rake(path: &str) -> bool {
-    extension(path) == "rake"
+    extension(path) == "rake" || file_name(path) == "Rakefile"
+}
+
+/// Whether a statement opens factory_bot's definitions.
+pub fn defines_factories(symbol: &Symbol) -> bool {
+    symbol.receiver.as_deref().is_some_and(|name| name.ends_with("FactoryBot"))
 }
 
 #[cfg(test)]

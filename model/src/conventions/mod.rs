@@ -7,6 +7,7 @@ mod frameworks;
 mod gems;
 mod paths;
 mod rails;
+mod routes;
 mod ruby;
 mod subjects;
 
@@ -15,5 +16,6 @@ pub use frameworks::*;
 pub use gems::*;
 pub use paths::*;
 pub use rails::*;
+pub use routes::*;
 pub use ruby::*;
 pub use subjects::*;

@@ -90,3 +90,47 @@ pub fn controller_name(path: &str) -> Option<&str> {
 pub fn interface_root(path: &str) -> Option<&str> {
     around_folder(path, "app/public/").map(|(root, _)| root)
 }
+
+/// The parent of applications and engines, whose class bodies configure the app.
+pub const RAILTIE: &str = "Rails::Railtie";
+/// An accessor of which each subclass has its own value.
+pub const CLASS_ATTRIBUTE: &str = "class_attribute";
+pub const LOCALE_LISTER: &str = "available_locales";
+
+/// Rails loads these as it boots, whatever their names.
+pub fn is_initializer(path: &str) -> bool {
+    in_folder(path, "config/initializers/")
+}
+
+pub fn in_config(path: &str) -> bool {
+    in_folder(path, "config/")
+}
+
+/// A sample for `file_fixture`, which fills no table.
+pub fn is_file_fixture(path: &str) -> bool {
+    in_folder(path, "fixtures/files/")
+}
+
+/// The table that a fixture set fills, unless its model says otherwise.
+pub fn table_of_fixtures(set: &str) -> String {
+    set.replace('/', "_")
+}
+
+/// A table's name as SQL is indexed by it: without its schema, in small letters.
+pub fn bare_table(table: &str) -> String {
+    table.rsplit('.').next().unwrap_or(table).to_lowercase()
+}
+
+/// How many of its first arguments are tables, for a call in `schema.rb` that concerns nothing else.
+pub fn tables_in_call(call: &str) -> Option<usize> {
+    match call {
+        "create_table" | "add_index" | "add_check_constraint" | "create_virtual_table" | "create_view" => Some(1),
+        "add_foreign_key" => Some(2),
+        _ => None,
+    }
+}
+
+/// The word by which code renders a template.
+pub fn template_word(path: &str) -> &str {
+    stem(path).trim_start_matches('_')
+}

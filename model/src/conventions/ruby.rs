@@ -64,7 +64,6 @@ pub const HOOKS: &[&str] = &[
     "persisted?",
     "to_model",
     "use_relative_model_naming?",
-    "authenticate",
 ];
 /// The comments that change how a file is read, if they stand before its code.
 pub const MAGIC_COMMENTS: &[&str] = &["frozen_string_literal", "frozen-string-literal", "coding", SHAREABLE_COMMENT];
@@ -72,3 +71,114 @@ pub const MAGIC_COMMENTS: &[&str] = &["frozen_string_literal", "frozen-string-li
 pub const SHAREABLE_COMMENT: &str = "shareable_constant_value";
 /// The receivers and methods that make a class, which a block may fill.
 pub const CLASS_MAKERS: &[(&str, &str)] = &[("Struct", "new"), ("Class", "new"), ("Module", "new"), ("Data", "define")];
+/// Calls that list a class's methods, so that no name tells which they find.
+pub const METHOD_LISTERS: &[&str] = &[
+    "methods",
+    "public_methods",
+    "private_methods",
+    "protected_methods",
+    "singleton_methods",
+    "instance_methods",
+    "public_instance_methods",
+    "private_instance_methods",
+    "protected_instance_methods",
+    "action_methods",
+];
+pub const CONSTANT_LISTER: &str = "constants";
+/// Calls that reach a method by a name that they are given, even a private one.
+pub const DISPATCHERS: &[&str] = &["send", "__send__", "method"];
+/// Calls that take the name of a constant.
+pub const CONSTANT_CALLS: &[&str] =
+    &["const_set", "const_get", "remove_const", "private_constant", "public_constant", "deprecate_constant"];
+pub const CONSTRUCTOR: &str = "initialize";
+/// What Ruby calls in place of a method that is not there.
+pub const FALLBACK: &str = "method_missing";
+/// Classes that code uses without naming them, through literals and results.
+pub const CORE_CLASSES: &[&str] = &[
+    "Array",
+    "BasicObject",
+    "Class",
+    "Comparable",
+    "Complex",
+    "Data",
+    "Date",
+    "DateTime",
+    "Dir",
+    "Enumerable",
+    "Enumerator",
+    "Exception",
+    "FalseClass",
+    "File",
+    "Float",
+    "Hash",
+    "IO",
+    "Integer",
+    "Kernel",
+    "MatchData",
+    "Math",
+    "Method",
+    "Module",
+    "NilClass",
+    "Numeric",
+    "Object",
+    "Pathname",
+    "Proc",
+    "Range",
+    "Rational",
+    "Regexp",
+    "Set",
+    "StandardError",
+    "String",
+    "Struct",
+    "Symbol",
+    "Thread",
+    "Time",
+    "TrueClass",
+];
+
+pub fn is_hook(method: &str) -> bool {
+    HOOKS.contains(&method) || catches_missing(method)
+}
+
+/// `method_missing`, `const_missing` and `respond_to_missing?`
+pub fn catches_missing(method: &str) -> bool {
+    method.trim_end_matches('?').ends_with("_missing")
+}
+
+/// The method that Ruby calls on a module when this call mixes it in.
+pub fn hook_of_mixin(call: &str) -> Option<&'static str> {
+    match call {
+        "include" => Some("included"),
+        "extend" => Some("extended"),
+        "prepend" => Some("prepended"),
+        _ => None,
+    }
+}
+
+pub const SUBCLASS_HOOK: &str = "inherited";
+
+/// Whether a call reads Ruby from a file.
+pub fn loads_code(call: &str) -> bool {
+    REQUIRES.contains(&call) || call == "load"
+}
+
+/// The ways in which `require` may spell a path: `lib/shop/cart`, `shop/cart`, `cart`.
+pub fn feature_names(path: &str) -> impl Iterator<Item = &str> {
+    let bare = path.strip_suffix(".rb").unwrap_or(path);
+    std::iter::once(bare).chain(bare.match_indices('/').map(move |(at, _)| &bare[at + 1..]))
+}
+
+/// Whether a call declares methods that read a variable of the same name.
+pub fn declares_accessors(call: &str) -> bool {
+    call.contains("attr")
+}
+
+/// The patterns of computed names that fit a method: `on_*` and `*_save` for `on_save`.
+pub fn name_patterns(method: &str) -> impl Iterator<Item = String> {
+    method.match_indices('_').flat_map(|(at, _)| [format!("{}*", &method[..=at]), format!("*{}", &method[at..])])
+}
+
+/// Whether any code at all may read what is written there.
+pub fn is_global(target: &str) -> bool {
+    target == "ENV" || target.starts_with('$')
+}

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::learnt::sources::Sources;
 use impact_map_format::Outcome;
-use impact_selector::local::sources::Sources;
 use impact_selector::local::{FIRST_LEARNT, Latest, LearntCase, Notes, Trouble};
 use rustc_hash::FxHashMap;
 

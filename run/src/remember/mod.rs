@@ -7,9 +7,9 @@ mod tree;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use crate::learnt::learn::{Learnt, Lesson};
+use crate::learnt::sources::Sources;
 use impact_map_format::Recording;
-use impact_selector::local::learn::{Learnt, Lesson};
-use impact_selector::local::sources::Sources;
 use impact_selector::local::store;
 use impact_selector::{Result, Selector};
 

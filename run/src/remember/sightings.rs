@@ -1,6 +1,6 @@
 //! Enters the outcomes of a run in the history.
 
-use impact_selector::local::snapshot::Snapshot;
+use crate::learnt::snapshot::Snapshot;
 
 use crate::course::Course;
 use crate::history::{History, Moment, Sighting, Witness};

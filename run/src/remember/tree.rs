@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 
+use crate::learnt::snapshot::{Snapshot, stamp};
+use crate::learnt::sources::Sources;
 use impact_map_format::shard::Unit;
 use impact_map_format::{Recording, Topic};
-use impact_selector::local::snapshot::{Snapshot, stamp};
-use impact_selector::local::sources::Sources;
 use impact_selector::{Project, Result, conventions};
 
 use crate::events::{Event, Tell};

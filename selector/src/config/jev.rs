@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::Globs;
+use impact_engine::globs::Globs;
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -1,6 +1,5 @@
 //! `impact.toml`. Every setting is optional; `docs/settings.md` lists them.
 
-mod globs;
 pub mod jev;
 pub mod remote;
 pub mod run;
@@ -9,11 +8,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use impact_engine::globs::Globs;
+use impact_engine::rank::Weights;
+use impact_engine::{Granularity, Settings, Tie};
 use serde::Deserialize;
 
-pub use globs::{Globs, glob};
-
-use crate::weights::Weights;
 use crate::{Error, Result};
 
 pub const FILE_NAME: &str = "impact.toml";
@@ -35,21 +34,13 @@ pub struct Config {
     pub always_run: Globs,
     /// Replaces the usual integration, request and contract folders.
     pub contract_tests: Option<Globs>,
-    pub rules: Vec<Rule>,
+    pub rules: Vec<Tie>,
     pub weights: Weights,
     /// Leaves YJIT and ZJIT on while recording.
     pub keep_jit: bool,
     pub run: run::Settings,
     pub remote: remote::Settings,
     pub jev: jev::Settings,
-}
-
-/// A change to any of `paths` selects all of `tests`.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Rule {
-    pub paths: Globs,
-    pub tests: Globs,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -79,10 +70,21 @@ impl Config {
         }
     }
 
+    /// What the engine needs of the settings.
+    pub fn selection(&self, granularity: Granularity) -> Settings<'_> {
+        Settings {
+            granularity,
+            whole_suite: Some(&self.whole_suite),
+            quiet: Some(&self.quiet),
+            always_run: Some(&self.always_run),
+            contract_tests: self.contract_tests.as_ref(),
+            ties: &self.rules,
+            roots: &self.roots,
+        }
+    }
+
     pub fn is_contract_test(&self, path: &str) -> bool {
-        self.contract_tests
-            .as_ref()
-            .map_or_else(|| crate::conventions::is_contract_test(path), |globs| globs.matches(path))
+        self.selection(Granularity::default()).is_contract_test(path)
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {

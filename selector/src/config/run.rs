@@ -8,7 +8,7 @@ pub struct Settings {
     /// How many times a failure is run again; by default once, and more if it is known to be flaky.
     pub retries: Option<u8>,
     /// Test files that cannot run here, such as system tests without a browser.
-    pub leave_out: super::Globs,
+    pub leave_out: impact_engine::globs::Globs,
     pub on_low_confidence: OnLowConfidence,
 }
 

@@ -8,7 +8,9 @@ use std::process::{Command, Output, Stdio};
 
 use impact_map_format::BlobId;
 
-use super::{Differences, Entry, EntryKind, ObjectId, lossy};
+use impact_model::{Entry, EntryKind};
+
+use super::paths::{Differences, ObjectId, lossy};
 use crate::{Error, Result};
 
 fn start(top: &Path, arguments: &[&str], input: Stdio) -> Result<Output> {

@@ -5,51 +5,17 @@
 
 mod command;
 mod native;
+mod paths;
 mod scan;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use impact_map_format::BlobId;
-use serde::{Deserialize, Serialize};
+pub use impact_model::{Entry, EntryKind};
 
+pub use self::paths::{Differences, ObjectId, normalize};
 use crate::{Error, Result};
-
-/// Any git object's id.
-pub type ObjectId = BlobId;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum EntryKind {
-    File,
-    Link,
-    Submodule,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
-    pub id: ObjectId,
-    pub kind: EntryKind,
-    pub is_executable: bool,
-}
-
-impl Entry {
-    pub fn file(id: ObjectId) -> Self {
-        Self { id, kind: EntryKind::File, is_executable: false }
-    }
-
-    fn from_mode(mode: u32, id: &[u8]) -> Option<Self> {
-        let kind = match mode & 0o170_000 {
-            0o100_000 => EntryKind::File,
-            0o120_000 => EntryKind::Link,
-            0o160_000 => EntryKind::Submodule,
-            _ => return None,
-        };
-        Some(Self { id: BlobId(id.to_vec()), kind, is_executable: kind == EntryKind::File && mode & 0o100 != 0 })
-    }
-}
-
-/// Each path that differs, with what it was and what it is.
-pub type Differences = BTreeMap<String, (Option<Entry>, Option<Entry>)>;
 
 /// Which of the repository's files are compared.
 #[derive(Clone, Copy)]
@@ -118,8 +84,7 @@ impl Repo {
     }
 
     fn repository_paths(&self, extent: Extent<'_>) -> Vec<String> {
-        let in_repository =
-            |path: &str| crate::project::normalize(&Path::new(&self.prefix).join(path)).to_string_lossy().into_owned();
+        let in_repository = |path: &str| normalize(&Path::new(&self.prefix).join(path)).to_string_lossy().into_owned();
         match extent {
             Extent::Project => vec![in_repository("")],
             Extent::Repository => vec![String::new()],
@@ -184,6 +149,11 @@ impl Repo {
         self.natively(|repo| native::blob(repo, id))
     }
 
+    /// The same for a version that the repository may never have had. Only where gix cannot read it is git asked.
+    pub fn recorded_blob(&self, id: &ObjectId) -> Option<Vec<u8>> {
+        if self.native.is_some() { self.blob_if_at_hand(id) } else { self.blob(id) }
+    }
+
     /// What differs between two commits; None stands for nothing at all.
     pub fn between(&self, base: Option<&ObjectId>, head: &ObjectId, extent: Extent<'_>) -> Result<Differences> {
         let paths = self.repository_paths(extent);
@@ -215,26 +185,4 @@ impl Repo {
     pub fn absolute(&self, path: &str) -> PathBuf {
         self.root.join(path)
     }
-}
-
-/// Whether `path` is one of `paths` or lies in one of them.
-fn is_within(path: &[u8], paths: &[String]) -> bool {
-    paths.iter().any(|own| {
-        own.is_empty()
-            || path.strip_prefix(own.as_bytes()).is_some_and(|rest| matches!(rest.first(), None | Some(b'/')))
-    })
-}
-
-/// Whether anything in the folder can be within `paths`.
-fn may_hold(folder: &[u8], paths: &[String]) -> bool {
-    let is_below = |own: &String| own.as_bytes().strip_prefix(folder).is_some_and(|rest| rest.starts_with(b"/"));
-    folder.is_empty() || is_within(folder, paths) || paths.iter().any(is_below)
-}
-
-fn join(folder: &[u8], name: &[u8]) -> Vec<u8> {
-    if folder.is_empty() { name.to_vec() } else { [folder, b"/", name].concat() }
-}
-
-fn lossy(path: &[u8]) -> String {
-    String::from_utf8_lossy(path).into_owned()
 }

@@ -6,7 +6,9 @@ use std::path::Path;
 use gix::Repository;
 use impact_map_format::BlobId;
 
-use super::{Differences, Entry, ObjectId, is_within, join, lossy, may_hold};
+use impact_model::Entry;
+
+use super::paths::{Differences, ObjectId, is_within, join, lossy, may_hold};
 
 /// Git itself refuses deeper trees.
 const DEEPEST_TREE: usize = 2048;

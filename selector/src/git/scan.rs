@@ -12,7 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::fs::{AtFlags, Dir, FileType, OFlags, Stat};
 
 use super::native::{self, read_tree, tree_of};
-use super::{Differences, Entry, EntryKind, ObjectId, is_within, join, lossy, may_hold};
+use super::paths::{Differences, ObjectId, is_within, join, lossy, may_hold};
+use impact_model::{Entry, EntryKind};
 
 type Index = gix::index::File;
 type Tracked<'a> = (&'a [u8], &'a gix::index::Entry);
@@ -255,7 +256,7 @@ fn on_disk(
     };
     // Git sets a size of 0 where it does not know.
     let has_other_size = |known: &gix::index::Entry| ![0, found.len() as u32].contains(&known.stat.size);
-    if found.len() > crate::change::LARGEST_TEXT as u64 && index.entry_by_path(path.into()).is_none_or(has_other_size) {
+    if found.len() > crate::text::LARGEST_TEXT as u64 && index.entry_by_path(path.into()).is_none_or(has_other_size) {
         // A dump that is surely new or changed is not worth reading on every call; its size and age stand for it.
         let id = hash(format!("{} {:?}", found.len(), found.modified().ok()).as_bytes())?;
         return Some(Some(Entry { id, kind: EntryKind::File, is_executable }));

@@ -82,7 +82,7 @@ fn add_cases(
         let case = Case {
             file: FileId(file as u32),
             line: result.line,
-            failure: crate::local::failure_fingerprint(&result.failure),
+            failure: super::failure::failure_fingerprint(&result.failure),
             name: result.name,
             locator: result.locator,
             framework: result.framework,

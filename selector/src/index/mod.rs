@@ -2,8 +2,7 @@
 //! `select` may ask for is indexed, so that it never searches the tree.
 
 mod attribute;
-mod derive;
-mod state;
+mod failure;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,9 +10,10 @@ use impact_map_format::shard::Unit;
 use impact_map_format::{ANY_FILE, FileData, FileEntry, FileRole, Info, MapData, Recording, Topic};
 use rayon::prelude::*;
 
+pub use self::failure::failure_fingerprint;
 use crate::change::{as_text, read_file};
 use crate::git::{Entry, EntryKind, Repo};
-use crate::{Result, conventions, symbols};
+use crate::{Result, conventions};
 
 /// The project's files once the recording is over.
 pub struct Snapshot {
@@ -40,22 +40,18 @@ pub fn build(
     let total = data.files.iter().filter(|file| is_parsed(&file.entry)).count();
     data.files.par_iter_mut().filter(|file| is_parsed(&file.entry)).for_each(|file| {
         let text = read_file(repo, &file.entry.path, EntryKind::File).and_then(as_text);
-        file.outline = symbols::outline(&file.entry.path, text.as_deref());
+        file.outline = impact_syntax::outline(&file.entry.path, text.as_deref());
         file.outline.doubtful |= file.entry.blob.is_none();
         progress(total);
     });
     attribute::attribute(recording, &mut data);
-    derive::derive(&mut data)?;
+    impact_engine::index::derive(&mut data);
     Ok(data)
 }
 
-/// Joins maps and indexes the result. See [`impact_map_format::merge`] for what is kept.
-/// Maps that are given by value are freed before the indexing.
-pub fn merge(maps: impl AsRef<[MapData]>) -> Result<MapData> {
-    let mut data = impact_map_format::merge(maps.as_ref(), &symbols::diff::matches);
-    drop(maps);
-    derive::derive(&mut data)?;
-    Ok(data)
+/// Joins maps and indexes the result. See [`impact_engine::merge`] for what is kept.
+pub fn merge(maps: impl Into<Vec<MapData>>) -> Result<MapData> {
+    Ok(impact_engine::merge(maps.into())?)
 }
 
 fn used_as(recording: &Recording, wanted: Topic) -> BTreeSet<&str> {

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use impact_map_format::{Argument, CaseId};
 
-use super::MOST_CANDIDATES;
 use super::diff::FileDiff;
 use crate::change::{Change, as_text, read_file};
 use crate::git::EntryKind;
-use crate::symbols::{cases, ruby};
-use crate::{Result, Selection, Selector};
+use crate::{Mapped, Result, Selection};
+use impact_model::conventions;
+use impact_syntax::ruby;
 
+/// The most test files that are asked about; a larger selection is a reason to ask.
+pub const MOST_CANDIDATES: usize = 48;
 /// The places that a large selection leaves to files that share words with the change.
 const ROOM_FOR_OTHERS: usize = 12;
 /// How much more a word counts in a path, a symbol or the intent than in a diff or a test's name.
@@ -45,7 +47,7 @@ fn words(text: &str) -> Vec<String> {
 }
 
 pub fn choose(
-    selector: &Selector,
+    mapped: Mapped<'_>,
     change: &Change,
     selection: &Selection,
     files: &[FileDiff],
@@ -58,17 +60,17 @@ pub fn choose(
     let mut weights: BTreeMap<String, f64> = diffs.iter().flat_map(|diff| words(diff)).map(|it| (it, 1.0)).collect();
     weights.extend(prominent.flat_map(words).map(|word| (word, PROMINENT)));
 
-    let mut others = sharing_words(selector, change, selection, &weights)?;
+    let mut others = sharing_words(mapped, change, selection, &weights)?;
     others.truncate(MOST_CANDIDATES.saturating_sub(selection.tests.len()).max(ROOM_FOR_OTHERS));
     let selected = selection.tests.iter().take(MOST_CANDIDATES - others.len());
     let selected = selected.map(|file| (file.test.as_str(), file.cases.as_slice()));
     let candidate = |(path, selected): (&str, &[crate::selection::TestCase])| {
         let mut seen = BTreeSet::new();
         let mut names: Vec<_> = selected.iter().map(|case| case.name.clone()).collect();
-        names.extend(recorded_names(selector, path)?.into_iter().map(str::to_owned));
+        names.extend(recorded_names(mapped, path)?.into_iter().map(str::to_owned));
         names.retain(|name| seen.insert(name.clone()));
         if names.is_empty() {
-            names = written_names(selector, path);
+            names = written_names(mapped, path);
         }
         Ok(Candidate { path: path.to_owned(), names })
     };
@@ -77,7 +79,7 @@ pub fn choose(
 
 /// The unselected test files that share a word with the change, best first. A rare word counts more.
 fn sharing_words<'a>(
-    selector: &'a Selector,
+    mapped: Mapped<'a>,
     change: &Change,
     selection: &Selection,
     weights: &BTreeMap<String, f64>,
@@ -85,18 +87,18 @@ fn sharing_words<'a>(
     let selected: BTreeSet<_> = selection.tests.iter().map(|file| file.test.as_str()).collect();
     let mut matches = Vec::new();
     let mut files_with: BTreeMap<String, f64> = BTreeMap::new();
-    for file in selector.map.files() {
+    for file in mapped.map.files() {
         let (_, entry) = file?;
         let path = entry.path.as_str();
         if (!entry.is_test && entry.cases.is_empty()) || selected.contains(path) || change.is_deleted(path) {
             continue;
         }
-        let in_names = recorded_names(selector, path)?.into_iter().flat_map(words).map(|word| (word, 1.0));
+        let in_names = recorded_names(mapped, path)?.into_iter().flat_map(words).map(|word| (word, 1.0));
         let all = in_names.chain(words(path).into_iter().map(|word| (word, PROMINENT)));
         let mut shared = BTreeMap::new();
         shared.extend(all.filter(|(word, _)| weights.contains_key(word)));
         shared.keys().for_each(|word| *files_with.entry(word.clone()).or_default() += 1.0);
-        if !shared.is_empty() && (change.head.is_some() || selector.project.repo.absolute(path).exists()) {
+        if !shared.is_empty() && (change.head.is_some() || mapped.project.repo.absolute(path).exists()) {
             matches.push((path, shared));
         }
     }
@@ -108,15 +110,15 @@ fn sharing_words<'a>(
     Ok(scored.into_iter().map(|(path, _)| path).collect())
 }
 
-fn recorded_names<'a>(selector: &'a Selector, path: &str) -> Result<Vec<&'a str>> {
-    let cases = selector.map.find_file(path)?.into_iter().flat_map(|(_, entry)| entry.cases.clone());
-    cases.map(|id| Ok(selector.map.case(CaseId(id))?.name.as_str())).collect()
+fn recorded_names<'a>(mapped: Mapped<'a>, path: &str) -> Result<Vec<&'a str>> {
+    let cases = mapped.map.find_file(path)?.into_iter().flat_map(|(_, entry)| entry.cases.clone());
+    cases.map(|id| Ok(mapped.map.case(CaseId(id))?.name.as_str())).collect()
 }
 
 /// For a file that was not recorded.
-fn written_names(selector: &Selector, path: &str) -> Vec<String> {
-    let text = read_file(&selector.project.repo, path, EntryKind::File).and_then(as_text).unwrap_or_default();
+fn written_names(mapped: Mapped<'_>, path: &str) -> Vec<String> {
+    let text = read_file(&mapped.project.repo, path, EntryKind::File).and_then(as_text).unwrap_or_default();
     let outline = ruby::outline(&text);
-    let tests = outline.symbols.iter().filter(|symbol| cases::is_case(symbol));
+    let tests = outline.symbols.iter().filter(|symbol| conventions::is_case(symbol));
     tests.map(|test| test.arguments.first().and_then(Argument::literal).unwrap_or(&test.name).to_owned()).collect()
 }

@@ -6,8 +6,6 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use ureq::http::{HeaderMap, Uri};
 
-use super::variable;
-
 const BASE_URL: &str = "https://api.typesafe.ai";
 const RETRIES: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -118,7 +116,7 @@ impl Client {
         let detail: String = self.without_key(&detail).chars().take(LONGEST_DETAIL).collect();
         let cause = format!("HTTP {status}{}{detail}{advice}", if detail.is_empty() { "" } else { ": " });
         match status {
-            408 | 429 | 500..=599 => Failure::Passing(cause, asked_wait(headers, crate::record::seconds_now())),
+            408 | 429 | 500..=599 => Failure::Passing(cause, asked_wait(headers, crate::storage::seconds_now())),
             _ => Failure::Final(cause),
         }
     }
@@ -151,6 +149,11 @@ fn asked_wait(headers: &HeaderMap, now: u64) -> Option<Duration> {
 fn http_date(text: &str) -> Option<u64> {
     let time = gix::date::parse(&format!("{}+0000", text.strip_suffix("GMT")?), None).ok()?;
     time.seconds.try_into().ok()
+}
+
+/// A blank variable counts as unset, as it does for the vendor's own client.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 #[cfg(test)]

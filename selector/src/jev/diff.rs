@@ -3,9 +3,9 @@
 use crate::change::{Change, ChangedFile, Version, as_text, read_file};
 use crate::git::EntryKind;
 use crate::selection::How;
-use crate::symbols::lines;
 use crate::text::{extension, file_name};
-use crate::{Result, Selection, Selector, conventions};
+use crate::{Mapped, Result, Selection, conventions};
+use impact_syntax::lines;
 
 const MOST_FILES: usize = 100;
 const CONTEXT_LINES: usize = 2;
@@ -19,8 +19,8 @@ pub struct FileDiff {
 }
 
 /// The files that the rules understood least come first.
-pub fn of_change(selector: &Selector, change: &Change, selection: &Selection) -> Result<Vec<FileDiff>> {
-    let settings = &selector.project.config.jev;
+pub fn of_change(mapped: Mapped<'_>, change: &Change, selection: &Selection) -> Result<Vec<FileDiff>> {
+    let settings = &mapped.project.config.jev;
     let is_listed = |path: &str| is_secret(path) || settings.withhold.matches(path);
     let secret_blobs: Vec<_> =
         change.files.iter().filter(|file| is_listed(&file.path)).flat_map(versions).map(|it| &it.entry.id).collect();
@@ -42,8 +42,8 @@ pub fn of_change(selector: &Selector, change: &Change, selection: &Selection) ->
         // A secret stays one under a new name, and what git ignores was never meant to be shared.
         let is_withheld = is_listed(&path)
             || versions(file).any(|version| secret_blobs.contains(&&version.entry.id))
-            || selector.map.find_file(&path)?.is_some_and(|(_, entry)| entry.ignored);
-        let diff = if is_withheld { None } else { of_file(selector, change, file) };
+            || mapped.map.find_file(&path)?.is_some_and(|(_, entry)| entry.ignored);
+        let diff = if is_withheld { None } else { of_file(mapped, change, file) };
         files.push(FileDiff { path, status, diff: diff.unwrap_or_default() });
     }
     Ok(files)
@@ -89,8 +89,8 @@ fn is_secret(path: &str) -> bool {
                     && path.split(['/', '.', '_', '-']).any(|word| matches!(word, "key" | "keys")))
 }
 
-fn of_file(selector: &Selector, change: &Change, file: &ChangedFile) -> Option<String> {
-    let repo = &selector.project.repo;
+fn of_file(mapped: Mapped<'_>, change: &Change, file: &ChangedFile) -> Option<String> {
+    let repo = &mapped.project.repo;
     let text = |version: &Option<Version>, is_on_disk: bool| {
         let Some(Version { entry, text }) = version else { return Some(Vec::new()) };
         let read =

@@ -6,12 +6,12 @@ use impact_map_format::{NodeSet, Topic};
 
 use crate::change::Change;
 use crate::config::Config;
-use crate::evidence::Findings;
 use crate::local::store::{self, Parts};
 use crate::selection::TestFile;
-use crate::symbols::lines;
-use crate::weights::Signal;
-use crate::{Result, Selector};
+use crate::{Mapped, Result};
+use impact_engine::Findings;
+use impact_engine::Signal;
+use impact_syntax::lines;
 
 pub struct Firm<'a> {
     config: &'a Config,
@@ -24,17 +24,17 @@ fn is_exact(signal: Signal) -> bool {
 }
 
 impl<'a> Firm<'a> {
-    pub fn find(selector: &'a Selector, change: &Change, findings: &Findings) -> Result<Self> {
+    pub fn find(mapped: Mapped<'a>, change: &Change, findings: &Findings) -> Result<Self> {
         let exact = findings.evidence.iter().filter(|evidence| is_exact(evidence.signal));
         let mut cases = exact.fold(NodeSet::new(), |all, evidence| all | &evidence.cases);
         for report in &findings.files {
-            cases |= seen_at_the_change(selector, change, &report.path)?;
+            cases |= seen_at_the_change(mapped, change, &report.path)?;
         }
         let picked = findings.picks.iter().filter(|pick| is_exact(pick.signal)).map(|pick| pick.path.clone());
         // What an earlier run left unfinished stays selected until it passes, whatever the change is.
-        let layer = store::read(&selector.project, &selector.map, Parts::Notes).unwrap_or_default();
+        let layer = store::read(mapped.project, mapped.map, Parts::Notes).unwrap_or_default();
         let files = picked.chain(layer.notes.pending.into_keys()).collect();
-        Ok(Self { config: &selector.project.config, cases, files })
+        Ok(Self { config: &mapped.project.config, cases, files })
     }
 
     pub fn holds(&self, file: &TestFile) -> bool {
@@ -47,8 +47,8 @@ impl<'a> Firm<'a> {
 }
 
 /// Who read the file or ran its changed code, even where the rules could only say that they used the file.
-fn seen_at_the_change(selector: &Selector, change: &Change, path: &str) -> Result<NodeSet> {
-    let map = &selector.map;
+fn seen_at_the_change(mapped: Mapped<'_>, change: &Change, path: &str) -> Result<NodeSet> {
+    let map = mapped.map;
     let mut seen = map.lookup(Topic::Read, path)?;
     let Some((id, entry)) = map.find_file(path)? else { return Ok(seen) };
     let recorded = map.symbols(id)?;

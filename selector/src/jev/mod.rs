@@ -6,67 +6,54 @@
 mod cache;
 mod candidates;
 mod client;
+mod consultation;
 mod diff;
 mod firm;
 mod protocol;
 mod verdict;
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use serde_json::{Value, json};
-
 use self::cache::Cache;
-use self::client::{Client, Failure};
-use self::protocol::{Answers, Inquiry, Size};
+use self::candidates::MOST_CANDIDATES;
+use self::client::{Client, Failure, variable};
+use self::consultation::Consultation;
+use self::protocol::{Inquiry, Size};
 use crate::change::Change;
-use crate::evidence::Findings;
 use crate::selection::How;
-use crate::{Error, Request, Result, Selection, Selector, text};
-
-/// The most test files that are asked about; a larger selection is a reason to ask.
-const MOST_CANDIDATES: usize = 48;
-
-/// What came of asking.
-struct Consultation {
-    model: String,
-    candidates: Vec<String>,
-    is_cached: bool,
-    answers: std::result::Result<Answers, String>,
-}
+use crate::{Error, Mapped, Request, Result, Selection, text};
+use impact_engine::Findings;
 
 pub fn rerank(
-    selector: &Selector,
+    mapped: Mapped<'_>,
     change: &Change,
     findings: &Findings,
     request: &Request,
     selection: &mut Selection,
 ) -> Result<()> {
     let Some(client) = Client::from_environment().filter(|_| is_needed(selection)) else { return Ok(()) };
-    let consultation = consult(&client, selector, change, request, selection)?;
-    verdict::apply(selector, change, findings, &consultation, selector.project.config.jev.keep.0, selection)
+    let consultation = consult(&client, mapped, change, request, selection)?;
+    verdict::apply(mapped, change, findings, &consultation, mapped.project.config.jev.keep.0, selection)
 }
 
 /// The selection at each threshold for keeping a test, from one request.
 pub fn sweep(
-    selector: &Selector,
+    mapped: Mapped<'_>,
     change: &Change,
     findings: &Findings,
     request: &Request,
+    offline: &Selection,
     thresholds: &[f64],
 ) -> Result<Vec<Selection>> {
     let client = Client::from_environment()
         .ok_or_else(|| Error::usage("Jev needs a key", "set TYPESAFE_API_KEY, or leave out `--jev`"))?;
-    let unlimited = Request { may_ask_jev: false, limits: crate::Limits::default(), ..request.clone() };
-    let offline = selector.rank(change, findings, &unlimited)?;
-    let consultation =
-        is_needed(&offline).then(|| consult(&client, selector, change, request, &offline)).transpose()?;
+    let consultation = is_needed(offline).then(|| consult(&client, mapped, change, request, offline)).transpose()?;
     let at = |keep: &f64| {
         let mut selection = offline.clone();
         if let Some(consultation) = &consultation {
-            verdict::apply(selector, change, findings, consultation, *keep, &mut selection)?;
+            verdict::apply(mapped, change, findings, consultation, *keep, &mut selection)?;
         }
-        request.limits.apply(selector, change, &mut selection)?;
+        request.limits.apply(mapped, change, &mut selection)?;
         Ok(selection)
     };
     thresholds.iter().map(at).collect()
@@ -91,12 +78,6 @@ pub fn summary(selection: &Selection) -> Option<String> {
     ))
 }
 
-/// What Jev said in favour of a selected test file.
-pub(crate) fn reason_for(selection: &Selection, path: &str) -> Option<Arc<str>> {
-    let file = selection.jev.as_ref().and_then(|_| selection.tests.iter().find(|file| file.test == path))?;
-    file.reasons.last().filter(|reason| reason.starts_with(verdict::REASON)).cloned()
-}
-
 pub(crate) fn dropped(selection: &Selection, path: &str) -> bool {
     let dropped = selection.jev.as_ref().and_then(|report| report["dropped_tests"].as_array());
     dropped.is_some_and(|tests| tests.iter().any(|test| test == path))
@@ -107,30 +88,25 @@ fn is_needed(selection: &Selection) -> bool {
         || selection.files.iter().any(|file| !matches!(file.how, How::Exact | How::Quiet))
 }
 
-/// A blank variable counts as unset, as it does for the vendor's own client.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
 fn consult(
     client: &Client,
-    selector: &Selector,
+    mapped: Mapped<'_>,
     change: &Change,
     request: &Request,
     selection: &Selection,
 ) -> Result<Consultation> {
-    let settings = &selector.project.config.jev;
+    let settings = &mapped.project.config.jev;
     let deadline = Instant::now() + settings.deadline.0;
     let model = (variable("IMPACT_JEV_MODEL").or_else(|| variable("MINITEST_IMPACT_JEV_MODEL")))
         .unwrap_or_else(|| settings.model.clone());
     let intent = request.intent.as_deref().map(|intent| client.without_key(intent));
-    let mut files = diff::of_change(selector, change, selection)?;
+    let mut files = diff::of_change(mapped, change, selection)?;
     files.iter_mut().for_each(|file| file.diff = client.without_key(&file.diff));
-    let candidates = candidates::choose(selector, change, selection, &files, intent.as_deref())?;
+    let candidates = candidates::choose(mapped, change, selection, &files, intent.as_deref())?;
     let inquiry = Inquiry { model: &model, questions: &settings.questions, intent, files, candidates };
 
     let body = inquiry.body(Size::FULL);
-    let cache = Cache::new(&selector.project, client.endpoint(), &body);
+    let cache = Cache::new(mapped.project, client.endpoint(), &body);
     let cached = cache.read().and_then(|reply| inquiry.answers(&reply).ok());
     let is_cached = cached.is_some();
     let ask = || {
@@ -144,33 +120,4 @@ fn consult(
     let answers = cached.map_or_else(ask, Ok);
     let candidates = inquiry.candidates.into_iter().map(|candidate| candidate.path).collect();
     Ok(Consultation { model, candidates, is_cached, answers })
-}
-
-impl Consultation {
-    /// Each candidate, with the probability that it exercises the change.
-    fn verdicts<'a>(&'a self, answers: &'a Answers) -> impl Iterator<Item = (&'a str, f64)> {
-        self.candidates.iter().map(String::as_str).zip(answers.exercises.iter().copied())
-    }
-
-    /// The `jev` member of the selection, before anything is done about the answers.
-    fn report(&self) -> Value {
-        let answers = self.answers.as_ref().ok();
-        let (input, output) = answers.map_or((0, 0), |answers| (answers.input_tokens, answers.output_tokens));
-        let probabilities = answers.into_iter().flat_map(|answers| self.verdicts(answers));
-        json!({
-            "model": answers.and_then(|answers| answers.model.as_ref()).unwrap_or(&self.model),
-            "candidates": self.candidates.len(),
-            "tokens": input.saturating_add(output),
-            "input_tokens": input,
-            "output_tokens": output,
-            "cached": self.is_cached,
-            "answers": probabilities.map(|(test, yes)| json!({"test": test, "probability": yes})).collect::<Value>(),
-            "most_direct": null,
-            "whole_suite": false,
-            "added": 0,
-            "dropped": 0,
-            "dropped_tests": [],
-            "error": self.answers.as_ref().err(),
-        })
-    }
 }

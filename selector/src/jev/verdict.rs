@@ -4,22 +4,21 @@ use std::sync::Arc;
 
 use impact_map_format::CaseId;
 
+use super::candidates::MOST_CANDIDATES;
+use super::consultation::Consultation;
 use super::firm::Firm;
-use super::{Consultation, MOST_CANDIDATES};
 use crate::change::Change;
-use crate::evidence::Findings;
 use crate::selection::{Confidence, TestCase, TestFile, seconds};
-use crate::{Result, Selection, Selector, text};
+use crate::{Mapped, Result, Selection, text};
+use impact_engine::Findings;
 
 /// The share of its distance from 1 that a sure yes adds to a score.
 const LIFT: f64 = 0.9;
 /// The score of a file that only a sure yes selects: below the tests that ran the change.
 const ADDED: f64 = 0.5;
-/// How each of Jev's reasons starts.
-pub const REASON: &str = "Jev: ";
 
 pub fn apply(
-    selector: &Selector,
+    mapped: Mapped<'_>,
     change: &Change,
     findings: &Findings,
     consultation: &Consultation,
@@ -35,7 +34,7 @@ pub fn apply(
             return Ok(());
         }
     };
-    let settings = &selector.project.config.jev;
+    let settings = &mapped.project.config.jev;
     let most_direct = answers.most_direct.filter(|(_, probability)| *probability >= settings.most_direct.0);
     let most_direct = most_direct.map(|(index, _)| consultation.candidates[index].as_str());
     if answers.whole_suite >= settings.whole_suite.0 {
@@ -51,21 +50,22 @@ pub fn apply(
 
     let mut dropped = Vec::new();
     if settings.may_drop && !selection.whole_suite && selection.tests.len() > MOST_CANDIDATES {
-        dropped = drop_weak(&Firm::find(selector, change, findings)?, &unwanted, selection);
+        dropped = drop_weak(&Firm::find(mapped, change, findings)?, &unwanted, selection);
     }
     let staying = selection.tests.len();
     for (path, yes) in wanted {
         let position = selection.tests.iter().position(|file| file.test == path);
         let at = position.unwrap_or(selection.tests.len());
         if position.is_none() {
-            selection.tests.push(whole_file(selector, findings, path)?);
+            selection.tests.push(whole_file(mapped, findings, path)?);
         }
         let file = &mut selection.tests[at];
-        match position {
+        let reason = match position {
             _ if most_direct == Some(path) => endorse(file, "the test most directly written for the change", |_| 1.0),
             Some(_) => endorse(file, &exercises(yes), |score| score + (1.0 - score) * LIFT * yes),
             None => endorse(file, &exercises(yes), |_| ADDED * yes),
-        }
+        };
+        selection.endorsed.insert(path.to_owned(), reason);
     }
     let is_first = |file: &TestFile| most_direct == Some(&file.test);
     selection.tests.sort_by(|a, b| is_first(b).cmp(&is_first(a)).then(b.score.total_cmp(&a.score)));
@@ -93,20 +93,21 @@ fn exercises(probability: f64) -> String {
     format!("exercises the change ({probability:.2})")
 }
 
-fn endorse(file: &mut TestFile, reason: &str, raise: impl Fn(f64) -> f64) {
-    let reason: Arc<str> = format!("{REASON}{reason}").into();
+fn endorse(file: &mut TestFile, reason: &str, raise: impl Fn(f64) -> f64) -> Arc<str> {
+    let reason: Arc<str> = format!("Jev: {reason}").into();
     let of_cases = file.cases.iter_mut().map(|case| (&mut case.score, &mut case.reasons));
     for (score, reasons) in of_cases.chain([(&mut file.score, &mut file.reasons)]) {
         *score = score.max((raise(*score) * 1000.0).round() / 1000.0);
         reasons.push(Arc::clone(&reason));
     }
+    reason
 }
 
-fn whole_file(selector: &Selector, findings: &Findings, path: &str) -> Result<TestFile> {
-    let tier = if selector.project.config.is_contract_test(path) { 3 } else { 2 };
+fn whole_file(mapped: Mapped<'_>, findings: &Findings, path: &str) -> Result<TestFile> {
+    let tier = if mapped.project.config.is_contract_test(path) { 3 } else { 2 };
     let mut cases = Vec::new();
-    for id in selector.map.find_file(path)?.into_iter().flat_map(|(_, entry)| entry.cases.clone()).map(CaseId) {
-        let case = selector.map.case(id)?;
+    for id in mapped.map.find_file(path)?.into_iter().flat_map(|(_, entry)| entry.cases.clone()).map(CaseId) {
+        let case = mapped.map.case(id)?;
         cases.extend(findings.renamed.get(&id).map_or(Some(&case.name), Option::as_ref).map(|name| TestCase {
             name: name.clone(),
             score: 0.0,

@@ -7,7 +7,7 @@ use impact_map_format::{CaseId, Map, NodeSet};
 
 use crate::change::Change;
 use crate::selection::{Confidence, TestCase, TestFile, seconds};
-use crate::{Result, Selection, Selector, text};
+use crate::{Mapped, Result, Selection, text};
 
 /// The score of a case that only a change to the whole suite selects.
 const BACKGROUND_SCORE: f64 = 0.01;
@@ -43,18 +43,18 @@ struct Candidate {
     seconds: f64,
 }
 
-pub fn apply(selector: &Selector, _: &Change, budget: Duration, selection: &mut Selection) -> Result<()> {
-    apply_except(selector, budget, &NodeSet::new(), selection)
+pub fn apply(mapped: Mapped<'_>, _: &Change, budget: Duration, selection: &mut Selection) -> Result<()> {
+    apply_except(mapped, budget, &NodeSet::new(), selection)
 }
 
 /// The `free` cases will not be run, and so cost nothing.
-pub fn apply_except(selector: &Selector, budget: Duration, free: &NodeSet, selection: &mut Selection) -> Result<()> {
+pub fn apply_except(mapped: Mapped<'_>, budget: Duration, free: &NodeSet, selection: &mut Selection) -> Result<()> {
     let budget = budget.as_secs_f64();
     if selection.whole_suite {
         if selection.suite.seconds <= budget {
             return Ok(());
         }
-        list_whole_suite(&selector.map, selection)?;
+        list_whole_suite(mapped.map, selection)?;
     }
     let dropped = over_budget(selection, budget, free);
     if dropped.is_empty() {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::change::Change;
 use crate::selection::{Confidence, seconds};
-use crate::{Result, Selection, Selector, text};
+use crate::{Mapped, Result, Selection, text};
 
 #[derive(Clone, Debug, Default)]
 pub struct Limits {
@@ -18,15 +18,15 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn apply(&self, selector: &Selector, change: &Change, selection: &mut Selection) -> Result<()> {
+    pub fn apply(&self, mapped: Mapped<'_>, change: &Change, selection: &mut Selection) -> Result<()> {
         // These do not shorten the whole suite.
         if !selection.whole_suite {
             self.cut(selection);
         }
         if let Some(budget) = self.budget {
-            budget::apply(selector, change, budget, selection)?;
+            budget::apply(mapped, change, budget, selection)?;
         }
-        self.split.map_or(Ok(()), |part| split::apply(selector, change, part, selection))
+        self.split.map_or(Ok(()), |part| split::apply(mapped, change, part, selection))
     }
 
     fn cut(&self, selection: &mut Selection) {

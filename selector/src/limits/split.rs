@@ -4,15 +4,14 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
-use std::fmt;
 use std::sync::Arc;
 
 use impact_map_format::{CaseId, FileEntry, Map};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::change::Change;
-use crate::selection::{TestCase, TestFile, seconds};
-use crate::{Result, Selection, Selector, conventions, text};
+use crate::selection::{Plan, TestCase, TestFile, seconds};
+use crate::{Mapped, Result, Selection, conventions, text};
 
 const MOST_PARTS: usize = 10_000;
 
@@ -23,28 +22,6 @@ pub struct Part {
     pub of: usize,
 }
 
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Plan {
-    pub part: usize,
-    pub parts: usize,
-    /// Of all parts together. Nodes that print different digests may lose tests between them.
-    pub digest: String,
-    /// The parts together are the whole suite.
-    pub whole_suite: bool,
-    /// The test files of all parts.
-    pub files: usize,
-    /// The expected time of each part.
-    pub seconds: Vec<f64>,
-}
-
-impl fmt::Display for Plan {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let whole = if self.whole_suite { "the whole suite's " } else { "" };
-        let files = text::count(self.files, "test file");
-        write!(out, "this is only part {}/{} of {whole}{files}; plan digest {}", self.part, self.parts, self.digest)
-    }
-}
-
 pub fn parse(text: &str) -> std::result::Result<Part, String> {
     let numbers = text.split_once('/').and_then(|(number, of)| Some((number.parse().ok()?, of.parse().ok()?)));
     match numbers {
@@ -53,12 +30,12 @@ pub fn parse(text: &str) -> std::result::Result<Part, String> {
     }
 }
 
-pub fn apply(selector: &Selector, change: &Change, part: Part, selection: &mut Selection) -> Result<()> {
+pub fn apply(mapped: Mapped<'_>, change: &Change, part: Part, selection: &mut Selection) -> Result<()> {
     let whole_suite = std::mem::take(&mut selection.whole_suite);
     if whole_suite {
-        list_whole_suite(selector, change, selection)?;
+        list_whole_suite(mapped, change, selection)?;
     }
-    let micros = |file: &TestFile| Ok((file.test.clone(), expected_micros(&selector.map, file)?));
+    let micros = |file: &TestFile| Ok((file.test.clone(), expected_micros(mapped.map, file)?));
     let owners = assign(selection.tests.iter().map(micros).collect::<Result<_>>()?, part.of);
     let mut totals = vec![0u64; part.of];
     owners.values().for_each(|(owner, micros)| totals[*owner] = totals[*owner].saturating_add(*micros));
@@ -77,8 +54,8 @@ pub fn apply(selector: &Selector, change: &Change, part: Part, selection: &mut S
 }
 
 /// Makes every test file that exists a whole file of the selection. Those that were ranked stay first.
-fn list_whole_suite(selector: &Selector, change: &Change, selection: &mut Selection) -> Result<()> {
-    let (map, repo) = (&selector.map, &selector.project.repo);
+fn list_whole_suite(mapped: Mapped<'_>, change: &Change, selection: &mut Selection) -> Result<()> {
+    let (map, repo) = (mapped.map, &mapped.project.repo);
     let present = repo.files(change.head.as_ref())?;
     let mut paths: BTreeSet<&str> = present.keys().map(String::as_str).filter(|it| conventions::is_test(it)).collect();
     for file in map.files() {
@@ -93,7 +70,7 @@ fn list_whole_suite(selector: &Selector, change: &Change, selection: &mut Select
     selection.tests.extend(paths.into_iter().map(|path| TestFile {
         test: path.to_owned(),
         score: 0.0,
-        tier: if selector.project.config.is_contract_test(path) { 3 } else { 2 },
+        tier: if mapped.project.config.is_contract_test(path) { 3 } else { 2 },
         seconds: 0.0,
         reasons: reasons.clone(),
         whole_file: true,

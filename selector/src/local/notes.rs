@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use impact_map_format::{BlobId, CaseId, Framework, Map, Outcome};
 use serde::{Deserialize, Serialize};
 
-use super::Troubles;
+use super::troubles::Troubles;
 use crate::Result;
 
 pub const FIRST_LEARNT: u32 = 1 << 24;

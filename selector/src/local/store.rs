@@ -6,11 +6,11 @@
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
 
+use impact_engine::learnt::Edges;
 use impact_map_format::Map;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Notes;
-use super::edges::Edges;
+use super::notes::Notes;
 use crate::{Error, Project, Result};
 
 const FILE: &str = "local.bin";

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use impact_map_format::{CaseId, Map};
 use serde::{Deserialize, Serialize};
 
-use super::store;
-use crate::record::seconds_now;
-use crate::{Project, Result};
+use crate::Result;
+use crate::storage::seconds_now;
 
 const REMEMBERED_SECONDS: u64 = 30 * 86_400;
 
@@ -36,11 +35,6 @@ impl Incident {
 }
 
 impl Troubles {
-    /// Reads only the layer's first part. None are known if it is missing or damaged.
-    pub fn read(project: &Project, map: &Map) -> Self {
-        store::read(project, map, store::Parts::Notes).map(|layer| layer.notes.troubles).unwrap_or_default()
-    }
-
     /// What `impact run` has seen of a case in the last 30 days. The map has its recorded outcome.
     pub fn of(&self, case: CaseId) -> Option<Trouble> {
         self.0.get(&case.0).filter(|it| it.is_recent()).map(|it| it.trouble)

@@ -15,16 +15,13 @@ pub use replace::{Mode, check_place, store};
 use crate::git::Entry;
 use crate::history::CoChanges;
 use crate::index::{self, Snapshot};
+use crate::storage::seconds_now;
 use crate::{Error, Project, Result, text};
 
 /// The working tree before the tests ran.
 pub struct Before {
     pub at: SystemTime,
     pub files: BTreeMap<String, Entry>,
-}
-
-pub fn seconds_now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs())
 }
 
 /// Shown only on a terminal.

@@ -67,11 +67,15 @@ pub fn store(
         return Err(set_aside(&new, path, cause, hint));
     }
     let keeps_old = mode == Mode::Update || (lacking > 0 && !new.info.partial.is_empty());
-    let data = match old.filter(|_| keeps_old).map(|old| old.to_data()) {
+    let mut data = match old.as_ref().filter(|_| keeps_old).map(Map::to_data) {
         Some(Ok(old)) => updated(old, new, lacking)?,
         Some(Err(error)) => return Err(unusable(&new, error)),
         None => new,
     };
+    // The cases of an edited test file have no known lines, unless they ran again.
+    if let Some((lost @ 1.., _)) = old.filter(|_| keeps_old).map(|old| count_lacking(&old, &data)).transpose()? {
+        data.info.partial.push(format!("{} of edited files did not run again", text::count(lost, "test")));
+    }
     if mode == Mode::Replace && lacking > 0 {
         let fate = if keeps_old { "what the old map knew of them is kept" } else { "they now count as not recorded" };
         warn(format!("{} of the old map did not run; {fate}", text::count(lacking, "test")));
@@ -130,7 +134,7 @@ fn count_lacking(old: &Map, new: &MapData) -> Result<(usize, usize)> {
         let Some(now) = new.file_index(&entry.path).map(|index| &new.files[index]) else { continue };
         let (before, after) = (entry.cases.len(), now.entry.cases.len());
         // An edited file may have lost tests: it has as many as ran, or as its source shows.
-        let in_source = now.outline.symbols.iter().filter(|symbol| crate::symbols::cases::is_case(symbol)).count();
+        let in_source = now.outline.symbols.iter().filter(|symbol| crate::conventions::is_case(symbol)).count();
         let still = if now.entry.blob == entry.blob { before } else { before.min(after.max(in_source)) };
         existing += still;
         lacking += still.saturating_sub(after);

@@ -19,7 +19,7 @@ use impact_model::conventions::MEMOIZERS;
 pub use self::place::Kind;
 use self::place::Places;
 use self::tree::{Node, Tree};
-use crate::ruby::parser;
+use crate::ruby::endless;
 
 /// The suite waits for the parse.
 const LONGEST_PARSE: Duration = Duration::from_secs(5);
@@ -44,12 +44,12 @@ pub struct Reading {
 
 /// If some of the source is not understood, all of it may keep a value for anyone.
 pub fn read(source: &[u8], is_test: bool) -> Reading {
-    let parsed = parser::parse(source, LONGEST_PARSE);
-    let mut reading = parsed.as_ref().map_or_else(Reading::default, |parsed| {
+    let parsed = endless::parse(source, LONGEST_PARSE);
+    let mut reading = parsed.as_ref().map_or_else(Reading::default, |(parsed, source)| {
         let tree = Tree::new(parsed, source);
         Reading { sites: sites(&tree, is_test), plain_methods: plain_methods(&tree) }
     });
-    if parsed.is_none_or(|parsed| parsed.root_node().has_error()) {
+    if parsed.is_none_or(|(parsed, _)| parsed.root_node().has_error()) {
         let lines = 1..=memchr::memchr_iter(b'\n', source).count() as u32 + 1;
         reading.sites.iter_mut().for_each(|site| site.kind = Kind::Global);
         reading.sites.insert(0, Site { starts: lines.clone().collect(), lines, kind: Kind::Unknown, method: None });
@@ -60,8 +60,9 @@ pub fn read(source: &[u8], is_test: bool) -> Reading {
 
 /// The constants that the code names, unless some of it is not understood.
 pub fn constants(source: &[u8]) -> Option<Vec<String>> {
-    let parsed = parser::parse(source, LONGEST_PARSE).filter(|parsed| !parsed.root_node().has_error())?;
-    let tree = Tree::new(&parsed, source);
+    let (parsed, source) =
+        endless::parse(source, LONGEST_PARSE).filter(|(parsed, _)| !parsed.root_node().has_error())?;
+    let tree = Tree::new(&parsed, &source);
     Some(tree.nodes().filter(|node| node.kind() == "constant").map(|node| node.text().to_owned()).collect())
 }
 

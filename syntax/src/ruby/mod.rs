@@ -2,6 +2,7 @@
 
 pub mod branches;
 pub mod definitions;
+pub(crate) mod endless;
 pub mod mutations;
 mod nodes;
 mod outline;

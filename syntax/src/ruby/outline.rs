@@ -7,6 +7,7 @@ use impact_model::conventions::{CASES, CLASS_MAKERS, DEFERRED, GROUPS, MAGIC_COM
 use impact_model::{Argument, Outline, Symbol, SymbolKind, Visibility, reference};
 use tree_sitter::{Node, TreeCursor};
 
+use super::endless;
 use super::parser::{self, DEEPEST};
 use super::reuse::{PLACEHOLDER, Reuse};
 use super::tokens::{self, PartBuilder, field_text, text};
@@ -19,8 +20,8 @@ pub fn outline(source: &[u8]) -> Outline {
 }
 
 pub(super) fn build(source: &[u8], reuse: Option<Reuse<'_>>) -> Option<Outline> {
-    let tree = parser::parse(source, PARSE_TIME)?;
-    let root = tree.root_node();
+    let (tree, source) = endless::parse(source, PARSE_TIME)?;
+    let (root, source) = (tree.root_node(), &*source);
     let mut builder = Builder { source, drafts: Vec::new(), heredocs: VecDeque::new(), reuse, has_failed: false };
     let file = builder.open(Symbol::default(), root, Context::default());
     builder.drafts[file].symbol = Symbol::file();

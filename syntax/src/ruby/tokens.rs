@@ -117,7 +117,10 @@ impl PartBuilder {
                     _ if reference::is_constant(receiver) => {
                         self.refs.add(reference::WRITES, &format!("{receiver}.{method}"))
                     }
-                    _ => return target.child_by_field_name("receiver"),
+                    _ => {
+                        self.refs.add(reference::WRITES, &format!(".{method}"));
+                        return target.child_by_field_name("receiver");
+                    }
                 }
             }
             _ => {}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use impact_map_format::{FileEntry, Info, MapData};
 use impact_selector::git::Entry;
-use impact_selector::record::seconds_now;
+use impact_selector::storage::seconds_now;
 use impact_selector::text::{count, number};
 use impact_selector::{Error, Project, Result, conventions};
 

@@ -2,7 +2,7 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 use impact_remote::{Pull, Pulled, Push, Remote, Retention};
-use impact_selector::record::seconds_now;
+use impact_selector::storage::seconds_now;
 use impact_selector::text::{count, size};
 use impact_selector::{Error, Project, Result};
 

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use impact_run::{CaseReport, Conclusion, Earlier, Report, Shadow, Verdict};
 use impact_selector::selection::How;
 use impact_selector::text::{count, duration, number, printable};
+use impact_selector::wording::Named;
 
 use crate::output::text::{OTHER_RANGES, some_of};
 

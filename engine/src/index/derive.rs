@@ -1,0 +1,248 @@
+//! The static half of the index: for each name, the nodes that ran code which refers to it.
+
+use std::cell::RefCell;
+
+use impact_map_format::{FileData, MapData};
+use impact_model::names::{Names, Namespace, Resolved, qualify};
+use impact_model::{
+    FIRST_SYMBOL, Framework, Node, NodeSet, Part, Symbol, SymbolKind, Topic, absorb, conventions, reference,
+};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::callers;
+use super::known::{Keys, Known};
+use super::state;
+
+/// Adds the keys that follow from the rest of a map, so that `select` never searches the tree.
+pub fn derive(data: &mut MapData) {
+    let classes = std::mem::take(&mut data.classes);
+    let mut known = Known {
+        classes: classes.iter().map(|it| (it.name.as_str(), it)).collect(),
+        constants: FxHashSet::default(),
+        last_names: FxHashSet::default(),
+    };
+    classes.iter().filter(|class| !class.foreign).for_each(|class| known.add(&class.name));
+    let names: Vec<Names> = data.files.par_iter().map(|file| Names::new(&file.outline, &known)).collect();
+    let mut methods = FxHashSet::default();
+    for (file, names) in data.files.iter().zip(&names) {
+        for (index, symbol) in file.outline.symbols.iter().enumerate() {
+            match symbol.kind {
+                SymbolKind::Class | SymbolKind::Constant => known.add(names.defined(index).unwrap_or_default()),
+                SymbolKind::Method | SymbolKind::SingletonMethod => _ = methods.insert(symbol.name.as_str()),
+                _ => {}
+            }
+        }
+    }
+
+    let defined = callers::defined_words(data.files.iter().map(|file| (file.entry.path.as_str(), &file.outline)));
+
+    let of_file = |mut keys: Keys, (file, names): (&FileData, &Names)| {
+        FileIndexer {
+            data,
+            file,
+            names,
+            known: &known,
+            methods: &methods,
+            defined: &defined,
+            resolved: RefCell::default(),
+        }
+        .run(&mut keys);
+        keys
+    };
+    let join = |mut keys: Keys, more: Keys| {
+        more.into_iter().for_each(|(key, nodes)| *keys.entry(key).or_default() |= nodes);
+        keys
+    };
+    let share = data.files.len().div_ceil(4 * rayon::current_num_threads()).max(1);
+    let mut keys =
+        data.files.par_iter().zip(&names).with_min_len(share).fold(Keys::default, of_file).reduce(Keys::default, join);
+    if data.files.iter().any(|file| !file.outline.symbols.is_empty()) {
+        add(&mut keys, Topic::Mention, &callers::key(callers::IS_INDEXED), &NodeSet::from([FIRST_SYMBOL]));
+    }
+    add_lookups(data, &known, &mut keys);
+    add_users(data, &known, &mut keys);
+    state::link(data, &names, &known, &mut keys);
+    // A tree is built far faster from sorted keys than by inserting each.
+    let mut keys: Vec<_> = keys.into_iter().filter(|(_, nodes)| !nodes.is_empty()).collect();
+    keys.par_sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+    data.keys.append(&mut keys.into_iter().collect());
+    data.classes = classes;
+}
+
+fn add(keys: &mut Keys, topic: Topic, key: &str, nodes: &NodeSet) {
+    if !nodes.is_empty() {
+        absorb(keys.entry((topic, key.to_owned())).or_default(), nodes);
+    }
+}
+
+fn add_constant(keys: &mut Keys, written: &str, resolved: &Resolved, nodes: &NodeSet) {
+    if let Resolved::Whole(full) | Resolved::Partly(full) = resolved {
+        add(keys, Topic::Constant, full, nodes);
+    }
+    if !matches!(resolved, Resolved::Whole(_)) {
+        written
+            .split("::")
+            .filter(|part| !part.is_empty())
+            .for_each(|part| add(keys, Topic::LooseConstant, part, nodes));
+    }
+}
+
+struct FileIndexer<'a> {
+    data: &'a MapData,
+    file: &'a FileData,
+    names: &'a Names,
+    known: &'a Known<'a>,
+    methods: &'a FxHashSet<&'a str>,
+    defined: &'a FxHashSet<&'a str>,
+    resolved: RefCell<FxHashMap<(Option<&'a str>, &'a str), Resolved>>,
+}
+
+impl<'a> FileIndexer<'a> {
+    fn run(&self, keys: &mut Keys) {
+        let (outline, entry) = (&self.file.outline, &self.file.entry);
+        if entry.is_test && !outline.symbols.is_empty() {
+            let file = NodeSet::from([Node::Symbol(entry.symbol_id(0)).number()]);
+            add(keys, Topic::Subject, conventions::subject_of_test(&entry.path), &file);
+            if self.is_dormant() {
+                conventions::topic_words(&entry.path).iter().for_each(|it| add(keys, Topic::Dormant, it, &file));
+            }
+        }
+        for (index, symbol) in outline.symbols.iter().enumerate() {
+            let own = NodeSet::from([Node::Symbol(entry.symbol_id(index)).number()]);
+            let (ran, within) = (&self.file.ran[index], self.cases_within(symbol));
+            let is_case = entry.is_test && conventions::is_case(symbol);
+            // A test that never ran stands for itself.
+            let is_unrecorded =
+                entry.is_test && (entry.cases.is_empty() || (is_case && within.is_empty() && ran.is_empty()));
+            let is_method = symbol.kind.is_method();
+            self.add_references(keys, index, &symbol.body, if is_unrecorded { &own } else { ran });
+            self.add_references(keys, index, &symbol.head, &(&own | &within));
+
+            match self.names.defined(index) {
+                _ if is_method && !is_case => add(keys, Topic::Definition, &symbol.name, &own),
+                Some(full) if matches!(symbol.kind, SymbolKind::Class | SymbolKind::Constant) => {
+                    add(keys, Topic::Definition, full, &own)
+                }
+                _ => {}
+            }
+            if let Some(owner) = self.names.owner(outline, index) {
+                add(keys, Topic::User, owner, ran);
+            }
+            if !is_case {
+                callers::words(symbol, self.defined)
+                    .for_each(|word| add(keys, Topic::Mention, &callers::key(word), &own));
+            }
+            let mentioned = symbol.words(reference::NAME).filter(|name| self.methods.contains(name));
+            if is_case || is_unrecorded {
+                mentioned.for_each(|name| add(keys, Topic::Mention, name, if is_unrecorded { &own } else { &within }));
+            } else if is_method && ran.is_empty() && !entry.is_test {
+                mentioned.for_each(|name| add(keys, Topic::Untested, name, &own));
+            }
+        }
+    }
+
+    /// Whether most of its cases wait for something that the recording lacked, such as a server or a program.
+    fn is_dormant(&self) -> bool {
+        let outline = &self.file.outline;
+        let is_waiting = |(index, symbol): &(usize, &Symbol)| {
+            conventions::is_case(symbol)
+                && outline.ancestors(*index).any(|outer| outline.symbols[outer].kind == SymbolKind::Branch)
+                && self.cases_within(symbol).is_empty()
+        };
+        outline.symbols.iter().enumerate().filter(is_waiting).count() > self.file.entry.cases.len()
+    }
+
+    fn cases_within(&self, symbol: &Symbol) -> NodeSet {
+        let range = &self.file.entry.cases;
+        let cases = &self.data.cases[range.start as usize..range.end as usize];
+        let before = |line: u32| range.start + cases.partition_point(|case| case.line < line) as u32;
+        let mut within = NodeSet::new();
+        if conventions::is_case(symbol) || conventions::is_group(symbol) {
+            within.insert_range(before(symbol.first_line)..before(symbol.last_line.saturating_add(1)));
+        }
+        within
+    }
+
+    fn add_references(&self, keys: &mut Keys, index: usize, part: &'a Part, nodes: &NodeSet) {
+        if nodes.is_empty() {
+            return;
+        }
+        let symbol = &self.file.outline.symbols[index];
+        let nesting = self.names.nesting(&self.file.outline, index);
+        for (kind, word) in part.refs.iter() {
+            match kind {
+                reference::NAME => add(keys, Topic::Name, word, nodes),
+                reference::PATTERN => add(keys, Topic::Pattern, word, nodes),
+                reference::OWN_CONSTANT => add(keys, Topic::OwnConstant, word, nodes),
+                reference::CONSTANT if symbol.kind == SymbolKind::Class && word == symbol.name => {}
+                reference::CONSTANT | reference::LOOSE_CONSTANT => {
+                    let mut cache = self.resolved.borrow_mut();
+                    let resolved = match cache.entry((nesting.first().copied(), word)) {
+                        std::collections::hash_map::Entry::Occupied(slot) => slot.into_mut(),
+                        std::collections::hash_map::Entry::Vacant(slot) => {
+                            slot.insert(self.known.look_up(word, &nesting))
+                        }
+                    };
+                    add_constant(keys, word, resolved, nodes);
+                    if kind == reference::LOOSE_CONSTANT {
+                        add(keys, Topic::LooseConstant, reference::last_segment(word), nodes);
+                    } else if matches!(resolved, Resolved::Whole(_)) {
+                        // A nearer constant of this name would shadow it.
+                        add(keys, Topic::Name, word.split("::").next().unwrap_or(word), nodes);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// What `const_get` and `const_defined?` were asked for.
+fn add_lookups(data: &MapData, known: &Known<'_>, keys: &mut Keys) {
+    for (key, nodes) in data.keys_of(Topic::ConstantLookup) {
+        let (owner, written) = key.split_once(' ').unwrap_or(("", key));
+        let resolved = known.look_up(written, &[owner]);
+        add_constant(keys, written, &resolved, nodes);
+        if owner.is_empty() {
+            add(keys, Topic::LooseConstant, reference::last_segment(written), nodes);
+        } else if resolved != Resolved::Whole(qualify(owner, written)) {
+            add(keys, Topic::Name, written, nodes);
+        }
+    }
+}
+
+/// A class is used by whoever ran its code, named it, made an instance or touched its table, and so
+/// are all its ancestors.
+fn add_users(data: &MapData, known: &Known<'_>, keys: &mut Keys) {
+    let mut own: FxHashMap<String, NodeSet> = FxHashMap::default();
+    for ((topic, name), nodes) in keys.iter() {
+        if *topic == Topic::User || (*topic == Topic::Constant && known.class(name).is_some()) {
+            *own.entry(name.clone()).or_default() |= nodes;
+        }
+    }
+    for (name, nodes) in data.keys_of(Topic::Instance) {
+        *own.entry(name.to_owned()).or_default() |= nodes;
+        let outside_cases = nodes - impact_model::cases_of(nodes);
+        known
+            .lineage(name)
+            .iter()
+            .filter(|it| known.constants.contains(**it))
+            .for_each(|it| add(keys, Topic::Kept, it, &outside_cases));
+    }
+    for (number, case) in data.cases.iter().enumerate().filter(|(_, case)| case.framework == Framework::Minitest) {
+        own.entry(case.locator.clone()).or_default().insert(number as u32);
+    }
+    for class in known.classes.values() {
+        let table = class.table.as_deref().map(conventions::bare_table);
+        if let Some(nodes) = table.and_then(|table| data.keys.get(&(Topic::Table, table))) {
+            *own.entry(class.name.clone()).or_default() |= nodes;
+        }
+    }
+    for (name, nodes) in own {
+        let is_foreign = known.class(&name).is_some_and(|class| class.foreign);
+        // Naming `String` is no use of every module that was mixed into it.
+        let lineage = if is_foreign { vec![name.as_str()] } else { known.lineage(&name) };
+        lineage.iter().filter(|it| known.constants.contains(**it)).for_each(|it| add(keys, Topic::User, it, &nodes));
+    }
+}

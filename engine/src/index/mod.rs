@@ -1,0 +1,8 @@
+//! The part of a map that is worked out from its outlines and hits, for the rules to look up.
+
+pub(crate) mod callers;
+mod derive;
+mod known;
+mod state;
+
+pub use derive::derive;

@@ -1,0 +1,177 @@
+//! State that outlives a test: who reads what a loading statement registered, or a cache holds.
+
+use impact_map_format::{FileData, MapData};
+use impact_model::names::{Names, Namespace};
+use impact_model::{Node, NodeSet, ScopeId, ScopeKind, SymbolKind, Topic, absorb, conventions, reference, symbols_of};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::known::{Keys, Known};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum State {
+    /// A variable of a class or its instances. Class variables and globals have no owner.
+    Variable {
+        owner: String,
+        name: String,
+    },
+    Constant(String),
+}
+
+fn variable(owner: Option<&str>, name: &str) -> State {
+    let is_owned = name.starts_with('@') && !name.starts_with("@@");
+    State::Variable { owner: owner.filter(|_| is_owned).unwrap_or_default().to_owned(), name: name.to_owned() }
+}
+
+/// By loading statement: what it wrote, each with the class whose users alone can read that, if there is one.
+type Fed<'a> = FxHashMap<u32, FxHashSet<(State, Option<&'a str>)>>;
+
+struct Place<'a> {
+    file: &'a FileData,
+    names: &'a Names,
+    index: usize,
+}
+
+impl Place<'_> {
+    fn owner(&self) -> Option<&str> {
+        self.names.owner(&self.file.outline, self.index)
+    }
+
+    fn writes(&self, known: &Known<'_>) -> Vec<State> {
+        let (symbol, mut written) = (&self.file.outline.symbols[self.index], Vec::new());
+        for word in &symbol.writes() {
+            if word.starts_with(['@', '$']) {
+                written.push(variable(self.owner(), word));
+                continue;
+            }
+            let (constant, attribute) = word.split_once('.').unwrap_or((word, ""));
+            if let Some(full) = known.look_up(constant, &self.names.nesting(&self.file.outline, self.index)).whole() {
+                let is_class = known.class(&full).is_some();
+                let is_certain = || symbol.words(reference::WRITES).any(|it| it == word);
+                if is_class {
+                    written.push(variable(Some(&full), &format!("@{attribute}")));
+                } else if is_certain() {
+                    written.push(State::Constant(full));
+                }
+            }
+        }
+        written
+    }
+}
+
+/// Adds the `Feeds` keys, and what each fill scope reaches.
+pub fn link(data: &mut MapData, names: &[Names], known: &Known<'_>, keys: &mut Keys) {
+    let places: Vec<Place<'_>> = data
+        .files
+        .iter()
+        .zip(names)
+        .flat_map(|(file, names)| (0..file.ran.len()).map(move |index| Place { file, names, index }))
+        .collect();
+    let mut fed = Fed::default();
+    for writer in &places {
+        note_registrations(writer, &places, known, &mut fed);
+    }
+    let (mut filled, mut fillers) = (Vec::<(usize, NodeSet, Vec<State>)>::new(), Vec::new());
+    for (number, (scope, _)) in data.scopes.iter().enumerate().filter(|(_, (scope, _))| scope.kind == ScopeKind::Fill) {
+        // A value that no second test was seen to hold is no cache.
+        let Some(askers) = data.keys.get(&(Topic::Cache, scope.label.clone())) else { continue };
+        let site = scope
+            .label
+            .rsplit_once(':')
+            .and_then(|(path, line)| Some((&data.files[data.file_index(path)?], line.parse().ok()?)));
+        let (mut reaches, mut states) = (askers.clone(), Vec::new());
+        for (file, index) in site
+            .filter(|(file, _)| !file.ran.is_empty())
+            .iter()
+            .flat_map(|(file, line)| file.outline.at_line(*line).into_iter().map(move |index| (file, index)))
+        {
+            reaches |= &file.ran[index];
+            fillers.extend((!file.outline.symbols[index].kind.is_method()).then(|| (file.entry.path.clone(), index, number)));
+            if file.outline.symbols[index].kind == SymbolKind::Constant {
+                reaches.insert(Node::Symbol(file.entry.symbol_id(index)).number());
+            }
+            states.extend(places[file.entry.symbol_id(index).index()].writes(known));
+        }
+        filled.push((number, reaches, states));
+    }
+
+    let wanted = fed.values().flatten().map(|(state, _)| state).chain(filled.iter().flat_map(|(_, _, states)| states));
+    let readers = readers(wanted.cloned().collect(), &places, keys);
+    for (statement, states) in &fed {
+        let readers_of = |(state, class): &(State, Option<&str>)| match class {
+            Some(class) => keys.get(&(Topic::User, (*class).to_owned())).map_or_else(NodeSet::new, |it| it & &readers[state]),
+            None => readers[state].clone(),
+        };
+        let nodes = states.iter().map(readers_of).fold(NodeSet::new(), |all, nodes| all | nodes);
+        keys.insert((Topic::Feeds, statement.to_string()), nodes);
+    }
+    for (number, reaches, states) in filled {
+        data.scopes[number].1 |= states.iter().fold(reaches, |all, state| all | &readers[state]);
+    }
+    // A block that is the site itself, as that of `Hash.new` is, is entered before its fill begins.
+    for (path, index, scope) in fillers {
+        if let Some(file) = data.file_index(&path) {
+            data.files[file].ran[index].insert(Node::Scope(ScopeId(scope as u32)).number());
+        }
+    }
+}
+
+/// Notes what `writer` writes against each loading statement that ran it, or that it is.
+fn note_registrations<'a>(writer: &Place<'_>, places: &'a [Place<'_>], known: &Known<'_>, fed: &mut Fed<'a>) {
+    let (symbol, entry) = (&writer.file.outline.symbols[writer.index], &writer.file.entry);
+    let own = (symbol.kind == SymbolKind::Statement && symbol.body.hash == 0 && writer.owner().is_some())
+        .then(|| entry.symbol_id(writer.index));
+    let mut statements = symbols_of(&writer.file.ran[writer.index]).chain(own).peekable();
+    // A new object's own variables are nobody else's yet.
+    if statements.peek().is_none() || symbol.name == conventions::CONSTRUCTOR {
+        return;
+    }
+    let written = writer.writes(known);
+    let is_mixin = symbol.kind == SymbolKind::Method
+        && writer.owner().and_then(|owner| known.class(owner)).is_some_and(|class| class.is_module);
+    for statement in statements.filter(|_| !written.is_empty()) {
+        // A macro from an extended module keeps its variables in the class that calls it.
+        let is_extended = |class: &&str| known.lineage(class).iter().any(|ancestor| Some(*ancestor) == writer.owner());
+        let caller = places[statement.index()].owner().filter(|_| is_mixin).filter(is_extended);
+        let is_own = |state: &State| matches!(state, State::Variable { owner, .. } if Some(&**owner) == writer.owner());
+        let kept = written.iter().map(|state| (state.clone(), caller.filter(|_| is_own(state))));
+        fed.entry(statement.0).or_default().extend(kept);
+    }
+}
+
+fn readers(wanted: FxHashSet<State>, places: &[Place<'_>], keys: &Keys) -> FxHashMap<State, NodeSet> {
+    let under = |topic, key: &str| keys.get(&(topic, key.to_owned())).cloned().unwrap_or_default();
+    let mut accessors: FxHashSet<(&str, &str)> = FxHashSet::default();
+    let mut readers: FxHashMap<State, NodeSet> = wanted.into_iter().map(|state| (state, NodeSet::new())).collect();
+    // They name an attribute, and read no subclass's value of it.
+    let mut declarations = NodeSet::new();
+    for place in places {
+        let symbol = &place.file.outline.symbols[place.index];
+        if symbol.name == conventions::CLASS_ATTRIBUTE {
+            declarations.insert(Node::Symbol(place.file.entry.symbol_id(place.index)).number());
+        }
+        if symbol.kind == SymbolKind::Statement && conventions::declares_accessors(&symbol.name) {
+            accessors.extend(symbol.words(reference::NAME).map(|name| (place.owner().unwrap_or_default(), name)));
+        }
+        for name in symbol.words(reference::VARIABLE).filter(|_| symbol.name != conventions::CONSTRUCTOR) {
+            if let Some(nodes) = readers.get_mut(&variable(place.owner(), name)) {
+                absorb(nodes, &place.file.ran[place.index]);
+            }
+        }
+    }
+    for (state, nodes) in &mut readers {
+        match state {
+            State::Constant(name) => *nodes |= under(Topic::Constant, name),
+            // An accessor runs no line, so its callers are found by its name.
+            State::Variable { owner, name } => {
+                let bare = name.trim_start_matches('@');
+                if accessors.contains(&(owner, bare)) {
+                    let naming = under(Topic::Name, bare) | under(Topic::Name, &format!("{bare}?"));
+                    *nodes |= (naming & under(Topic::User, owner)) - &declarations;
+                } else if name.starts_with("@@") && accessors.iter().any(|(_, accessor)| *accessor == bare) {
+                    *nodes |= under(Topic::Name, bare);
+                }
+            }
+        }
+    }
+    readers
+}

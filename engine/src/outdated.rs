@@ -1,0 +1,104 @@
+//! Reads the drift off the solution for the change from the recording to some later version.
+
+use impact_map_format::{Map, Result};
+use impact_model::{Edit, Node, NodeSet, SymbolKind, cases_of, conventions};
+use rustc_hash::FxHashSet;
+
+use crate::cx::{Changed, Cx, Question};
+use crate::drift::{Drift, DriftedSymbol};
+use crate::facts::Facts;
+use crate::index::callers;
+use crate::signal::Signal;
+use crate::solver::{self, Graph};
+use crate::step::{Step, Tests};
+use crate::suspect::{Force, Suspect};
+use crate::view::View;
+
+/// What the map does not know of some later version, given the change from the recording to that.
+pub fn drift(map: &Map, question: &Question<'_>) -> Result<Drift> {
+    Facts::consult(map, |facts| {
+        let cx = Cx::new(facts, question);
+        describe(&cx, &solver::solve(&cx, crate::rules::ALL))
+    })
+}
+
+fn describe(cx: &Cx<'_>, graph: &Graph) -> Drift {
+    let mut drift = Drift { outdated: outdated_nodes(cx, graph), ..Drift::default() };
+    for (id, source) in cx.sources() {
+        let (path, now) = (source.path(), cx.now(id));
+        let is_code = conventions::is_ruby(path) || conventions::is_template(path);
+        if !is_code || conventions::is_migration(path) || conventions::is_schema(path) {
+            continue;
+        }
+        match &source.file.new {
+            None if cx.was(id).is_test() => drift.deleted_tests.push(path.to_owned()),
+            Some(new) if source.file.old.is_none() => drift.new_files.push((path.to_owned(), new.entry.id.clone())),
+            _ => {}
+        }
+        let before = drift.symbols.len();
+        if conventions::is_template(path) {
+            drift.symbols.extend(now.all().map(gaining));
+        } else {
+            drift.symbols.extend(cx.edits(id).filter_map(drifted));
+        }
+        drift.source_files += usize::from(drift.symbols.len() > before);
+        let is_shifted = cx.edits(id).any(|changed| changed.edit != Edit::Modified);
+        if now.is_test() && (now.outline.doubtful || (is_shifted && numbers_its_cases(now))) {
+            drift.renumbered_tests.push(path.to_owned());
+        }
+    }
+    drift
+}
+
+fn numbers_its_cases(test: &View<'_>) -> bool {
+    conventions::framework_by_name(test.path) != Some(impact_model::Framework::Rspec)
+        && test.outline.symbols.iter().any(conventions::is_group)
+}
+
+fn drifted(changed: Changed<'_>) -> Option<DriftedSymbol> {
+    let (code, symbol) = (changed.latest, changed.latest.symbol());
+    if changed.edit == Edit::Removed {
+        // Its callers get whatever else has that name.
+        let is_overriding = symbol.kind.is_method() && !conventions::is_case(symbol) && !code.view.is_test();
+        return is_overriding.then(|| DriftedSymbol {
+            gained: vec![symbol.name.clone()],
+            index: None,
+            ..DriftedSymbol::of(code)
+        });
+    }
+    let mut drifted = (symbol.kind != SymbolKind::File).then(|| gaining(code))?;
+    drifted.loads_differently &= changed.head;
+    Some(drifted)
+}
+
+fn gaining(code: crate::view::Code<'_>) -> DriftedSymbol {
+    let known: FxHashSet<&str> = code.counterpart().into_iter().flat_map(callers::named).collect();
+    let mut gained: Vec<_> =
+        callers::named(code.symbol()).filter(|it| !known.contains(it)).map(str::to_owned).collect();
+    gained.sort_unstable();
+    gained.dedup();
+    DriftedSymbol { gained, ..DriftedSymbol::of(code) }
+}
+
+fn outdated_nodes(cx: &Cx<'_>, graph: &Graph) -> NodeSet {
+    let mut nodes = NodeSet::new();
+    for vertex in &graph.vertices {
+        match vertex.suspect {
+            Suspect::Statement(id, Force::Computed) => _ = nodes.insert(Node::Symbol(id).number()),
+            Suspect::Scope(id, Force::Computed, _) => _ = nodes.insert(Node::Scope(id).number()),
+            Suspect::Effects(place) => nodes.extend(cx.code(place).node()),
+            _ => {}
+        }
+        for step in &vertex.steps {
+            match step {
+                Step::Reaches(Tests::Recorded(reached, ..), _) => nodes |= cases_of(reached),
+                Step::Reaches(Tests::InSource(path, None, Signal::Edited), _) => {
+                    nodes.extend(cx.facts.file(path).into_iter().flat_map(|(_, entry)| entry.cases.clone()));
+                }
+                Step::Reaches(Tests::All, _) => nodes |= cx.facts.all_cases(),
+                _ => {}
+            }
+        }
+    }
+    nodes
+}

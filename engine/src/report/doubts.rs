@@ -1,0 +1,126 @@
+//! Weighs the doubts that rest on thin evidence. A test with an outdated footprint may have come to run a suspect
+//! through any code that names it. Such tests are added, the nearest first, while they take little of the suite's
+//! time. If any are left then, the confidence falls and a gap says so.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use impact_model::{CaseId, FIRST_SCOPE, NodeSet, Topic, cases_of};
+
+use super::chains::Chains;
+use super::samples::selected_cases;
+use crate::calls;
+use crate::cx::Cx;
+use crate::findings::{Evidence, Findings, Gap, LinkId, Pick};
+use crate::reason::Reason;
+use crate::signal::Signal;
+
+/// What doubts may add: this share of the suite's time, or else this many seconds.
+const ALLOWANCE: (f64, f64) = (0.1, 5.0);
+
+/// Each doubt is a word, with the vertex and the reason that raised it.
+pub fn weigh(cx: &Cx<'_>, doubts: &[(&str, usize, &Reason)], chains: &mut Chains<'_, '_>, findings: &mut Findings) {
+    if doubts.is_empty() || !findings.whole_suite.is_empty() {
+        return;
+    }
+    let mut in_doubt = cases_of(&cx.outdated) - selected_cases(cx, findings);
+    let mut seconds_left = (ALLOWANCE.0 * cx.facts.suite_seconds()).max(ALLOWANCE.1);
+    let (mut level, mut seen) = (BTreeMap::<String, LinkId>::new(), BTreeSet::new());
+    for (word, vertex, why) in doubts.iter().filter(|(word, ..)| seen.insert((*word).to_owned())) {
+        level.insert((*word).to_owned(), chains.link(*vertex, why, findings));
+    }
+    let has_new_tests = cx.drift.symbols.iter().any(|it| (it.is_in_test && it.recorded.is_none()) || !it.hosts.is_empty());
+    while !level.is_empty() && (has_new_tests || !in_doubt.is_empty()) {
+        let (mut found, mut left) = (Vec::new(), in_doubt.clone());
+        for (word, link) in &level {
+            let cases = naming(cx, word) & &left;
+            left -= &cases;
+            seconds_left -= cases.iter().map(|number| cx.facts.case(CaseId(number)).seconds()).sum::<f64>();
+            if seconds_left < 0.0 {
+                return leave_open(&in_doubt, *link, findings);
+            }
+            found.extend((!cases.is_empty()).then_some(Evidence { cases, signal: Signal::Static, link: *link }));
+        }
+        findings.evidence.extend(found);
+        in_doubt = left;
+        let mut next = BTreeMap::new();
+        for (word, link) in level {
+            for caller in callers(cx, &word, link, findings).into_iter().filter(|it| seen.insert(it.clone())) {
+                next.insert(caller, link);
+            }
+        }
+        level = next;
+    }
+}
+
+/// The outdated cases that ran code which has a word. If a load or a cache did, any of them may hold its result.
+fn naming(cx: &Cx<'_>, word: &str) -> NodeSet {
+    let mut nodes = calls::naming(cx.facts, word);
+    for spelling in calls::spellings(cx.facts, word) {
+        for code in cx.gainers(spelling).filter_map(|(_, drifted)| cx.symbol(drifted.recorded?)) {
+            nodes |= code.ran();
+            nodes.extend(code.node());
+        }
+    }
+    nodes &= &cx.outdated;
+    if nodes.max().is_some_and(|last| last >= FIRST_SCOPE) { cx.outdated.clone() } else { nodes }
+}
+
+/// The words of the code that has this one. A new test that has it is selected, since nothing is known of it.
+fn callers(cx: &Cx<'_>, word: &str, link: LinkId, findings: &mut Findings) -> Vec<String> {
+    let mut words = Vec::new();
+    for spelling in calls::spellings(cx.facts, word) {
+        let recorded = cx.symbols_in(&(cx.facts.callers(spelling) | cx.facts.lookup(Topic::Gained, spelling)));
+        words.extend(recorded.into_iter().flat_map(calls::words).map(str::to_owned));
+        for (_, drifted) in cx.gainers(spelling) {
+            let is_new_test = drifted.is_in_test && drifted.recorded.is_none();
+            words.extend(drifted.words.iter().filter(|_| drifted.case.is_none()).cloned());
+            let own = is_new_test.then(|| (drifted.path.clone(), drifted.case.clone().flatten()));
+            for (path, name) in drifted.hosts.iter().map(|host| (host.clone(), None)).chain(own) {
+                if !cx.is_deleted(&path) && !findings.picks.iter().any(|pick| pick.path == path && pick.name == name) {
+                    findings.picks.push(Pick { path, name, signal: Signal::Static, link });
+                }
+            }
+        }
+    }
+    words
+}
+
+fn leave_open(in_doubt: &NodeSet, link: LinkId, findings: &mut Findings) {
+    let origin = findings.origin(link).map(str::to_owned);
+    let symbol = findings.symbols.iter().find(|symbol| Some(&symbol.name) == origin.as_ref());
+    let path = symbol.map(|symbol| symbol.path.clone()).or(origin.clone()).unwrap_or_default();
+    let symbol = origin.filter(|origin| *origin != path);
+    findings.gaps.push(Gap { path, symbol, reason: Reason::OutdatedTestsLeftOut(in_doubt.len()) });
+    findings.has_open_doubt = true;
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixture::Project;
+    use crate::{Confidence, Reason};
+
+    #[test]
+    fn outdated_tests_that_are_too_slow_to_add_lower_the_confidence() {
+        let mut project = Project::new(
+            "--- lib/cart.rb
+            class Cart
+              def open? = false
+              def total = open? ? rate : 0
+              def rate = 1
+            end
+            --- recorded
+            total -> Cart#total | Cart#open?
+            rate -> Cart#rate",
+        );
+        let change =
+            |project: &Project| project.edit("lib/cart.rb", "false", "true").commit().edit("lib/cart.rb", "1", "2");
+        assert_eq!(change(&project).selected(), "rate total");
+        assert_eq!(change(&project).findings().confidence(), Confidence::High);
+
+        project.recording.cases.iter_mut().for_each(|case| case.micros = 60_000_000);
+        let findings = change(&project).findings();
+        assert_eq!(change(&project).selected(), "rate");
+        assert_eq!(findings.confidence(), Confidence::Medium);
+        assert_eq!(findings.gaps[0].reason, Reason::OutdatedTestsLeftOut(1));
+    }
+}

@@ -1,0 +1,65 @@
+//! A factory matters to the tests that built it or one of its children.
+
+use impact_model::{SymbolKind, Topic, conventions};
+
+use super::roles::{self, Setup};
+use crate::cx::Cx;
+use crate::reason::Reason;
+use crate::signal::Signal;
+use crate::step::{Note, Steps};
+use crate::suspect::{Force, Suspect};
+use crate::view::Code;
+
+pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
+    let code = match suspect {
+        Suspect::Effects(place) => Some(cx.code(*place)),
+        // Its attributes are worked out later, from whatever they name.
+        Suspect::Statement(id, Force::Touched) => {
+            cx.symbol(*id).filter(|it| conventions::in_tests(it.path()) && it.parent().kind() == SymbolKind::Block)
+        }
+        _ => None,
+    };
+    let Some(code) = code.filter(|code| code.outwards().any(|it| conventions::defines_factories(it.symbol()))) else {
+        return;
+    };
+    match roles::setup(code) {
+        Setup::Factory => builders(cx, code, out),
+        Setup::Other => out.note(Note::Unavailable("factories")),
+        _ => {}
+    }
+}
+
+fn builders(cx: &Cx<'_>, code: Code<'_>, out: &mut Steps) {
+    if let Some(name) = roles::factory_around(code).and_then(|factory| factory.symbol().literal()) {
+        out.word(name);
+        return out.reach(cx.facts.lookup(Topic::Factory, name), Signal::Reads, Reason::BuildsFactory(name.to_owned()));
+    }
+    // A global trait or sequence, or a factory with a computed name.
+    let naming = cx.facts.lookup_any(Topic::Name, code.outwards().filter_map(|it| it.symbol().literal()));
+    out.touch(cx.facts.under(Topic::Factory, "") | naming, Signal::Uses, Reason::BuildsAnyFactory);
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixture::Project;
+
+    #[test]
+    fn a_factory_reaches_those_who_built_it() {
+        let project = Project::new(
+            "--- test/factories.rb
+            FactoryBot.define do
+              factory :cart do
+                size { 1 }
+              end
+              factory :user do
+              end
+            end
+            --- recorded
+            test/factories.rb ->
+            factories.rb: FactoryBot.define -> factories.rb: FactoryBot.define | factories.rb: factory :cart
+            cart -> factory cart
+            user -> factory user",
+        );
+        assert_eq!(project.edit("test/factories.rb", "size", "count").selected(), "cart");
+    }
+}

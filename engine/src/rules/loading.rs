@@ -1,0 +1,172 @@
+//! Whole files: those in which anything may differ, those that may fail to load, and those that are gone.
+
+use std::collections::BTreeSet;
+
+use impact_model::{CaseId, Edit, NodeSet, Topic, cases_of, conventions, others_of, text};
+
+use super::requires::required_by;
+use super::roles;
+use crate::cx::{Changed, Cx, SourceId};
+use crate::reason::Reason;
+use crate::signal::Signal;
+use crate::step::{Note, Steps, Wider};
+use crate::suspect::{Aspect, Suspect};
+use crate::view::Code;
+
+pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
+    match suspect {
+        Suspect::Contents(path) => contents(cx, path, out),
+        Suspect::Loading(path) => fails_to_load(cx, path, out),
+        Suspect::Edit(id) => may_raise(cx, cx.edit(*id), out),
+        Suspect::Raising(path) => raising(cx, path, out),
+        Suspect::File(id, Aspect::Loads) => show_that_it_loads(cx, *id, out),
+        Suspect::File(id, Aspect::Code) if cx.source(*id).file.edit() == Edit::Removed => deleted(cx, *id, out),
+        _ => {}
+    }
+}
+
+fn contents(cx: &Cx<'_>, path: &str, out: &mut Steps) {
+    out.word(text::stem(path));
+    let Some(view) = cx.recorded_at(path) else { return };
+    let runners = view.ran_anything() | cx.facts.lookup(Topic::LoadedByChild, path);
+    out.reach(runners, Signal::File, Reason::Runs(path.to_owned()));
+    if view.is_test() {
+        out.pick(path, None, Signal::Edited, Reason::InEditedFile);
+    } else if view.outline.symbols.len() == 1 && view.outline.doubtful && view.is_loaded {
+        out.unsure(Reason::DefinitionsUnknown, Wider::Suite);
+    }
+    let (methods, others): (Vec<_>, Vec<_>) = view.all().skip(1).partition(|code| code.kind().is_method());
+    methods.iter().for_each(|method| out.word(&method.symbol().name));
+    let sets_something_up = |code: &Code<'_>| {
+        let is_shared = !view.is_test() || code.kind() == impact_model::SymbolKind::Constant;
+        is_shared && !cx.is_mere_namespace(*code) && !roles::is_require(*code)
+    };
+    out.reach(
+        others.into_iter().filter(sets_something_up).filter_map(Code::node).collect(),
+        Signal::File,
+        Reason::IsIn(path.to_owned()),
+    );
+}
+
+fn deleted(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
+    let (was, path) = (cx.was(id), cx.source(id).path());
+    was.cases().iter().for_each(|number| out.note(Note::Renamed(CaseId(number), None)));
+    out.touch(cases_of(&cx.facts.lookup(Topic::Loaded, path)), Signal::Runs, Reason::Loads(path.to_owned()));
+    // A file that is loaded by a glob or an autoloader is simply not loaded any more.
+    let naming = cx.symbols_in(&cx.facts.lookup_any(Topic::Name, conventions::feature_names(path)));
+    for require in naming.into_iter().filter(|code| roles::is_require(*code)) {
+        let is_kept = |source| cx.now(source).all().any(|it| it.id() == require.id());
+        let edited = cx.sources().find(|(_, source)| source.path() == require.path());
+        if edited.is_none_or(|(source, _)| is_kept(source)) && required_by(cx, require).iter().any(|it| it == path) {
+            let reason = Reason::Requires(require.path().to_owned(), path.to_owned());
+            out.suspect_because(Suspect::Contents(require.path().to_owned()), reason.clone());
+            out.suspect_because(Suspect::Loading(require.path().to_owned()), reason);
+        }
+    }
+}
+
+/// Loading the file may raise, and so may loading whatever loads it.
+fn fails_to_load(cx: &Cx<'_>, path: &str, out: &mut Steps) {
+    if cx.facts.file(path).is_some_and(|(_, entry)| entry.is_test) {
+        return;
+    }
+    if conventions::is_whole_suite(path) {
+        return out.everything(Reason::MayFailToLoad(path.to_owned()));
+    }
+    let mut loading = cx.facts.lookup(Topic::Loaded, path) | cx.facts.lookup(Topic::LoadedByChild, path);
+    for statement in cx.symbols_in(&loading) {
+        let reason = Reason::FileLoads(statement.path().to_owned(), path.to_owned());
+        out.suspect_because(Suspect::Contents(statement.path().to_owned()), reason.clone());
+        out.suspect_because(Suspect::Loading(statement.path().to_owned()), reason);
+    }
+    loading.remove_range(impact_model::FIRST_SYMBOL..);
+    out.reach(loading, Signal::File, Reason::Loads(path.to_owned()));
+}
+
+/// A statement that ran what differs, or named what is gone, may raise.
+fn may_raise(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
+    let (code, symbol) = (changed.code, changed.code.symbol());
+    let mut statements = code.ran();
+    if let (Edit::Removed, Some(name)) = (changed.edit, code.defined().filter(|_| code.is_definition())) {
+        statements |= cx.facts.lookup(Topic::Constant, name);
+    } else if changed.head && changed.edit != Edit::Added && conventions::declares_accessors(&symbol.name) {
+        let naming = cx.facts.lookup_any(Topic::Name, symbol.arguments.iter().filter_map(|it| it.literal()));
+        statements |= naming & cx.facts.lookup_any(Topic::User, code.owner());
+    }
+    statements -= code.outwards().filter_map(Code::node).collect::<NodeSet>();
+    for (_, file) in cx.facts.files_of(&statements).filter(|(_, file)| !file.is_test) {
+        out.suspect_because(Suspect::Raising(file.path.clone()), Reason::LoadMayRaise(file.path.clone()));
+    }
+}
+
+/// Who loads a file, itself or by way of others.
+struct Loaders<'a> {
+    cases: NodeSet,
+    /// The files on the way.
+    paths: BTreeSet<&'a str>,
+    /// A case began the load. If it raises, the suite goes on, and so does each later try.
+    is_lazy: bool,
+}
+
+fn loaders<'a>(cx: &'a Cx<'_>, first: NodeSet) -> Loaders<'a> {
+    let (mut waiting, mut found) = (vec![first], Loaders { cases: NodeSet::new(), paths: BTreeSet::new(), is_lazy: false });
+    while let Some(loading) = waiting.pop() {
+        found.is_lazy |= !cases_of(&loading).is_empty();
+        found.cases |= cases_of(&loading);
+        if others_of(&loading).any(|node| node.symbol().is_none()) {
+            found.cases |= cx.facts.all_cases();
+        }
+        for statement in cx.symbols_in(&loading) {
+            let path = statement.path();
+            if statement.view.is_test() {
+                found.cases |= statement.view.cases();
+            } else if conventions::is_whole_suite(path) || conventions::is_boot(path) {
+                found.cases |= cx.facts.all_cases();
+            } else {
+                found.cases |= cases_of(&cx.facts.lookup_any(Topic::User, statement.owner()));
+                waiting.extend(found.paths.insert(path).then(|| cx.facts.lookup(Topic::Loaded, path)));
+            }
+        }
+    }
+    found
+}
+
+/// A load that raises before the tests begin ends the suite, which any one test shows. One that a test begins
+/// fails each test that uses the file.
+fn raising(cx: &Cx<'_>, path: &str, out: &mut Steps) {
+    let found = loaders(cx, cx.facts.lookup(Topic::Loaded, path));
+    for view in found.paths.iter().copied().chain([path]).filter(|_| found.is_lazy).filter_map(|it| cx.recorded_at(it)) {
+        let defined = view.all().filter(|it| it.is_definition() && !cx.is_mere_namespace(*it)).filter_map(Code::defined);
+        let users = |name| cx.facts.lookup(Topic::User, name) | cx.facts.lookup(Topic::Constant, name);
+        let users = defined.fold(view.ran_anything(), |all, name| all | users(name));
+        out.touch(users, Signal::Uses, Reason::Loads(path.to_owned()));
+    }
+    out.one_of(found.cases, Reason::ShowsItLoads(path.to_owned()));
+}
+
+/// A changed statement may raise as it loads. One test that loads the file would show that.
+fn show_that_it_loads(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
+    let path = cx.source(id).path();
+    let first = if cx.was(id).is_loaded { cx.facts.lookup(Topic::Loaded, path) } else { cx.listing(path) };
+    out.one_of(loaders(cx, first).cases, Reason::ShowsItLoads(path.to_owned()));
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixture::Project;
+
+    #[test]
+    fn a_file_that_is_gone_breaks_the_one_that_requires_it() {
+        let project = Project::new(
+            r#"--- lib/tax.rb
+            def rate = 1
+            --- lib/cart.rb
+            require "tax"
+            def total = 1
+            --- recorded
+            total -> Object#total
+            other ->"#,
+        );
+        assert_eq!(project.delete("lib/tax.rb").selected(), "total");
+    }
+}

@@ -1,0 +1,69 @@
+//! One file a rule. Each is given every suspect, and says what follows from those that are its business.
+//! `docs/selection.md` has them all in two tables.
+
+mod assets;
+mod classes;
+mod constants;
+mod conventional;
+mod cutoffs;
+mod data;
+mod drift;
+mod effects;
+mod factories;
+mod files;
+mod fixtures;
+mod learnt;
+mod links;
+mod loading;
+mod locales;
+mod macros;
+mod methods;
+mod new_methods;
+mod rake;
+mod requires;
+mod roles;
+mod routes;
+mod ruby_files;
+mod runners;
+mod schema;
+mod scopes;
+mod statements;
+mod templates;
+mod test_cases;
+mod test_code;
+mod writes;
+
+pub use requires::{newly_loaded, newly_used};
+
+pub const ALL: &[crate::solver::Rule] = &[
+    assets::rule,
+    classes::rule,
+    constants::rule,
+    conventional::rule,
+    cutoffs::rule,
+    data::rule,
+    drift::rule,
+    effects::rule,
+    factories::rule,
+    files::rule,
+    fixtures::rule,
+    learnt::rule,
+    links::rule,
+    loading::rule,
+    locales::rule,
+    macros::rule,
+    methods::rule,
+    new_methods::rule,
+    rake::rule,
+    requires::rule,
+    routes::rule,
+    ruby_files::rule,
+    runners::rule,
+    schema::rule,
+    scopes::rule,
+    statements::rule,
+    templates::rule,
+    test_cases::rule,
+    test_code::rule,
+    writes::rule,
+];

@@ -1,0 +1,133 @@
+//! A method that the recording never saw takes over calls: those of what it overrides, and those that failed.
+
+use impact_model::conventions::{self, DISPATCHERS, FALLBACK, MINITEST_BASE, VIEW_BASE};
+use impact_model::names::Namespace;
+use impact_model::{Edit, Node, NodeSet, ScopeKind, SymbolKind, Topic, Visibility, others_of};
+
+use super::methods::naming_on;
+use super::roles::{self, Role};
+use crate::cx::{Changed, Cx};
+use crate::reason::Reason;
+use crate::signal::Signal;
+use crate::step::{Steps, Wider};
+use crate::suspect::{Force, Suspect};
+use crate::view::Code;
+
+pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
+    let is_unseen = |changed: &Changed<'_>| changed.edit == Edit::Added || changed.code.counterpart().is_none();
+    let Some(changed) = roles::edit_of(cx, suspect, Role::Method).filter(is_unseen) else { return };
+    let (method, facts) = (changed.code, cx.facts);
+    let (name, owner) = (method.symbol().name.as_str(), method.owner().unwrap_or("Object"));
+    let names_it = || Reason::RunsCodeNaming(name.to_owned());
+    out.suspect(Suspect::Surroundings(method.place()));
+    if method.view.is_test() && (method.parent().kind() == SymbolKind::Block || facts.class(owner).is_none()) {
+        return out.suspect(Suspect::TestCode(method.place(), Force::Touched));
+    }
+    if !roles::runs_with_its_file(method) {
+        // Whose method it becomes is not known.
+        return out.touch(facts.lookup(Topic::Name, name), Signal::Names, names_it());
+    }
+    if conventions::is_helper(method.path()) {
+        if inherits(cx, VIEW_BASE, name) {
+            out.touch(facts.under(Topic::Template, ""), Signal::Uses, Reason::RendersViewCalling(name.to_owned()));
+        }
+        out.touch(facts.lookup(Topic::Name, name), Signal::Names, names_it());
+    }
+    let class = facts.class(owner);
+    if class.is_none() && cx.is_foreign(owner) && method.owner().is_some() && method.view.is_loaded {
+        // Which methods the class has was not recorded.
+        return out.unsure(Reason::Replaces(owner.to_owned(), name.to_owned()), Wider::Suite);
+    }
+    if class.is_none() && owner != "Object" && !facts.defines(owner) {
+        // Nobody could have had an instance of a class that is new.
+        return;
+    }
+    out.touch(naming_on(cx, name, owner), Signal::Names, names_it());
+
+    let mixers = if class.is_some_and(|class| class.is_module) { facts.heirs(owner) } else { &[] };
+    let hosts: Vec<&str> = std::iter::once(owner).chain(mixers.iter().map(String::as_str)).collect();
+    let family: Vec<&str> = hosts.iter().flat_map(|host| facts.lineage(host)).collect();
+    let overrides_own = overridden(cx, method, name, &family, out);
+    overridden(cx, method, FALLBACK, &family, out);
+    let overrides_foreign = conventions::is_hook(name) || hosts.iter().any(|host| inherits(cx, host, name));
+    for host in hosts.iter().filter(|_| overrides_foreign && method.view.is_loaded) {
+        let is_foreign = facts.class(host).is_none_or(|class| class.foreign);
+        if is_foreign && inherits(cx, host, name) && !facts.lineage(host).contains(&MINITEST_BASE) {
+            out.unsure(Reason::Replaces((*host).to_owned(), name.to_owned()), Wider::Suite);
+        }
+    }
+    if overrides_foreign || class.is_none() || (!overrides_own && may_be_dispatched(cx, changed)) {
+        out.suspect(Suspect::Class(owner.to_owned()));
+    } else if !overrides_own {
+        computing(cx, name, owner, out);
+    }
+}
+
+fn inherits(cx: &Cx<'_>, class: &str, method: &str) -> bool {
+    conventions::catches_missing(method) || cx.facts.inherits_foreign_method(class, method)
+}
+
+/// Reaches whoever ran a method of the project's, called `name`, that the new one now comes before.
+fn overridden(cx: &Cx<'_>, method: Code<'_>, name: &str, family: &[&str], out: &mut Steps) -> bool {
+    let owner = method.owner().unwrap_or("Object");
+    let mut others = cx.definitions(name);
+    others.retain(|other| family.contains(&other.owner().unwrap_or("Object")));
+    for other in &others {
+        let mut ran = other.ran();
+        if other.owner().unwrap_or("Object") != owner && cx.facts.class(owner).is_some_and(|class| !class.foreign) {
+            // Loads and caches do not show whose instance they had; those of this class stay in.
+            ran &= cx.facts.lookup(Topic::User, owner) | method.view.all().filter_map(Code::node).collect::<NodeSet>();
+        }
+        out.reach(ran, Signal::Names, Reason::RunsOverridden(other.name(), method.name()));
+    }
+    !others.is_empty()
+}
+
+/// Reaches whoever ran code that computes names such as this one: `"on_#{event}"`.
+fn computing(cx: &Cx<'_>, name: &str, owner: &str, out: &mut Steps) {
+    let nodes = cx.facts.lookup_any(Topic::Pattern, conventions::name_patterns(name));
+    let is_load =
+        |node| !matches!(node, Node::Scope(id) if cx.facts.scope(id).is_some_and(|it| it.0.kind != ScopeKind::Process));
+    if others_of(&nodes).any(is_load) {
+        // A name that was computed during a load may be kept for anyone to call.
+        return out.suspect(Suspect::Class(owner.to_owned()));
+    }
+    out.touch(nodes, Signal::Names, Reason::ComputesNames(name.to_owned()));
+}
+
+/// Whether something may call the method without naming any part of it.
+fn may_be_dispatched(cx: &Cx<'_>, changed: Changed<'_>) -> bool {
+    let (method, name) = (changed.code, &changed.code.symbol().name);
+    let sources = cx.sources().map(|(_, source)| source);
+    let sources = sources.filter(|source| !conventions::is_test(source.path()) || source.path() == method.path());
+    let mut symbols =
+        sources.flat_map(|it| if changed.edit == Edit::Removed { &it.old.symbols } else { &it.new.symbols });
+    let is_called = symbols.any(|it| it.name != *name && it.references().any(|(_, word)| word == name))
+        || method.view.all().any(|it| !it.kind().is_method() && it.symbol().name == *name);
+    let mut words = method.view.outline.symbols.iter().flat_map(|symbol| symbol.references());
+    // A public method that the change does not call is there for someone else to find.
+    !is_called
+        && (method.symbol().visibility == Visibility::Public || words.any(|(_, word)| DISPATCHERS.contains(&word)))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixture::Project;
+
+    #[test]
+    fn a_new_method_reaches_the_users_of_its_class_who_ran_what_it_overrides() {
+        let project = Project::new(
+            "--- lib/cart.rb
+            class Base
+              def total = 1
+            end
+            class Cart < Base
+            end
+            --- recorded
+            cart -> instance Cart | Base#total
+            base -> Base#total
+            other -> instance Cart",
+        );
+        assert_eq!(project.edit("lib/cart.rb", "< Base\n", "< Base\ndef total = 2\n").selected(), "cart");
+    }
+}
