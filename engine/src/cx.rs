@@ -55,7 +55,7 @@ pub struct Cx<'a> {
     pub settings: Settings<'a>,
     pub learnt: &'a Learnt<'a>,
     pub drift: &'a Drift,
-    /// The nodes whose recorded footprint may no longer be whole.
+    /// The nodes whose recorded footprint may not be whole: the drift reaches them, or they failed part-way.
     pub outdated: NodeSet,
     sources: Vec<&'a Source<'a>>,
     /// The recorded files, then the old and the new version of each source.
@@ -76,7 +76,7 @@ impl<'a> Cx<'a> {
             settings: question.settings,
             learnt: &question.learnt,
             drift,
-            outdated: facts.lookup(Topic::Outdated, "") | &drift.outdated,
+            outdated: facts.lookup(Topic::Outdated, "") | &drift.outdated | facts.failed_cases(),
             views: std::iter::repeat_with(OnceCell::new).take(facts.file_count() + 2 * sources.len()).collect(),
             sources,
             by_gained_word: OnceCell::new(),
@@ -252,7 +252,7 @@ impl<'a> Cx<'a> {
         index.get(word).into_iter().flatten().map(|at| (*at, &self.drift.symbols[*at]))
     }
 
-    /// Whether the map is behind the base of the change.
+    /// Whether the map is behind the base of the change, or lacks part of a footprint.
     pub fn has_drifted(&self) -> bool {
         !self.drift.symbols.is_empty() || !self.outdated.is_empty()
     }

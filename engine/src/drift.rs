@@ -53,7 +53,8 @@ impl DriftedSymbol {
 fn hosts(case: Code<'_>) -> Vec<String> {
     let facts = case.view.facts;
     let is_shared = |it: &Code<'_>| it.symbol().calls_one_of(conventions::SHARED_BY_NAME);
-    let named = facts.lookup_any(Topic::Name, case.ancestors().filter(is_shared).filter_map(|it| it.symbol().literal()));
+    let named =
+        facts.lookup_any(Topic::Name, case.ancestors().filter(is_shared).filter_map(|it| it.symbol().literal()));
     let blocks = case.ancestors().filter(|it| it.kind() == SymbolKind::Block);
     let nodes = blocks.fold(named | facts.lookup_any(Topic::User, case.owner()), |all, it| all | it.ran());
     let of_cases = cases_of(&nodes).into_iter().map(|number| facts.entry(facts.case(CaseId(number)).file));

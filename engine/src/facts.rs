@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use impact_map_format::{Error, FileSymbols, Map, Result, SetRef};
 use impact_model::names::Namespace;
 use impact_model::{
-    Case, CaseId, Class, FileEntry, FileId, Info, Node, NodeSet, Outline, Scope, ScopeId, SymbolId, Topic, symbols_of,
+    Case, CaseId, Class, FileEntry, FileId, Info, Node, NodeSet, Outcome, Outline, Scope, ScopeId, SymbolId, Topic,
+    conventions, symbols_of, text,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -76,6 +77,19 @@ impl<'a> Facts<'a> {
         let mut all = NodeSet::new();
         all.insert_range(0..self.case_count() as u32);
         all
+    }
+
+    pub fn failed_cases(&self) -> NodeSet {
+        let failed = self.under(Topic::Failure, "").into_iter();
+        failed.filter(|number| self.case(CaseId(*number)).outcome == Outcome::Failed).collect()
+    }
+
+    /// Whether a file that the map lacks is a test: by the usual names, or by those of the project's recorded tests.
+    pub fn looks_like_a_test(&self, path: &str) -> bool {
+        let top = || text::folders(path).last().map_or(Vec::new(), |top| self.files_under(&format!("{top}/")));
+        let is_alike =
+            |(_, it): &(FileId, &FileEntry)| !it.cases.is_empty() && conventions::is_named_like(path, &it.path);
+        conventions::is_test(path) || (conventions::is_ruby(path) && top().iter().any(is_alike))
     }
 
     pub fn case(&self, id: CaseId) -> &'a Case {
@@ -192,7 +206,7 @@ impl<'a> Facts<'a> {
         let mut found: FxHashMap<String, NodeSet> = FxHashMap::default();
         for (entry, outline) in files {
             for (index, symbol) in outline.symbols.iter().enumerate() {
-                let is_case = entry.is_test && impact_model::conventions::is_case(symbol);
+                let is_case = entry.is_test && conventions::is_case(symbol);
                 for word in callers::words(symbol, &defined).filter(|_| !is_case) {
                     found.entry(word.to_owned()).or_default().insert(Node::Symbol(entry.symbol_id(index)).number());
                 }

@@ -17,6 +17,8 @@ pub struct Learnt<'a> {
     /// The file and name of each case that the edges number beyond the map's.
     pub cases: BTreeMap<u32, (&'a str, &'a str)>,
     pub owed: Vec<Owed<'a>>,
+    /// Symbols that the map may lack, whose runners are asked for by name.
+    pub asked: Vec<String>,
 }
 
 /// A test that stays selected until it passes.
@@ -35,6 +37,8 @@ pub struct Owed<'a> {
 pub enum Used<'a> {
     /// A method or block, by its file and the name that people give it.
     Symbol(&'a str, &'a str),
+    /// The same, in whichever file.
+    Named(&'a str),
     /// Anything in a file.
     File(&'a str),
     /// What a file sets up as it loads.
@@ -49,7 +53,12 @@ pub enum Used<'a> {
     AnyRoute,
 }
 
-impl Used<'_> {
+impl<'a> Used<'a> {
+    /// What a run has to have used for a gap to be none.
+    pub fn closing(path: &'a str, symbol: Option<&'a str>) -> Self {
+        symbol.map_or(Self::File(path), |symbol| Self::Symbol(path, symbol))
+    }
+
     pub fn key(self) -> u64 {
         let hash = |text: &str, seed| xxh3_64_with_seed(text.as_bytes(), seed);
         match self {
@@ -62,6 +71,7 @@ impl Used<'_> {
             Self::AnyTable => 6,
             Self::AnyTranslation => 7,
             Self::AnyRoute => 8,
+            Self::Named(name) => hash(name, 9),
         }
     }
 }

@@ -26,7 +26,8 @@ pub fn merge(mut maps: Vec<MapData>) -> Result<MapData> {
     let has_gaps = last.files.iter().any(is_unseen) && older.iter().any(|map| has_more_cases(map, last));
     let files = impact_map_format::join_files(&maps, |file| has_gaps && is_unseen(file));
 
-    let mut drifted = Vec::new();
+    let (mut drifted, older) = (Vec::new(), older.len());
+    maps[..older].iter_mut().for_each(|map| map.keys.retain(|(topic, _), _| *topic != Topic::Executable));
     for map in &mut maps {
         let drift = drift_to(map, &files)?;
         map.add(Topic::Outdated, "", &drift.outdated);

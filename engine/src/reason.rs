@@ -93,6 +93,7 @@ pub enum Reason {
     RefersAndNotRecorded,
     HasComeToRefer,
     MayHaveComeToRun(String),
+    MayReadWhatIsLeft(String),
     NewerBesideSelected,
     UnrecordedBesideSelected,
     MayUseUnrecorded(String),
@@ -169,6 +170,7 @@ pub enum Reason {
     NotLookedUp,
     UntestedCaller(String),
     OutdatedTestsLeftOut(u64),
+    ReadersLeftOut(u64),
 }
 
 impl Reason {

@@ -46,6 +46,11 @@ pub enum Wider {
     Suite,
     /// The tests with outdated footprints that may have come to run whatever goes by this name.
     Outdated(String),
+    /// These cases. Unless harm is likely, leaving them out for their cost is within the stated limits.
+    Cases {
+        cases: NodeSet,
+        is_likely: bool,
+    },
 }
 
 #[derive(Debug)]

@@ -31,6 +31,7 @@ pub struct View<'a> {
     pub recorded: Option<Recorded<'a>>,
     /// The tests load the file, or will.
     pub is_loaded: bool,
+    is_test: bool,
     names: Names,
     pub(crate) number: usize,
 }
@@ -48,7 +49,10 @@ impl<'a> View<'a> {
             Recorded { id, entry, symbols, counterparts: (!std::ptr::eq(outline, &symbols.outline)).then(matched) }
         });
         let is_loaded = recorded.as_ref().is_some_and(|it| it.entry.role != FileRole::NotRun);
-        Self { facts, path, outline, names: Names::new(outline, facts), recorded, is_loaded, number: 0 }
+        let has_cases = || outline.symbols.iter().any(conventions::is_case);
+        let is_new_test = || conventions::is_test(path) || (has_cases() && facts.looks_like_a_test(path));
+        let is_test = recorded.as_ref().map_or_else(is_new_test, |it| it.entry.is_test);
+        Self { facts, path, outline, names: Names::new(outline, facts), recorded, is_loaded, is_test, number: 0 }
     }
 
     pub fn at(&self, index: usize) -> Code<'_> {
@@ -66,7 +70,7 @@ impl<'a> View<'a> {
     }
 
     pub fn is_test(&self) -> bool {
-        self.recorded.as_ref().map_or_else(|| conventions::is_test(self.path), |it| it.entry.is_test)
+        self.is_test
     }
 
     /// The file's recorded cases.

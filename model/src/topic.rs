@@ -95,6 +95,12 @@ topics! {
     Outdated = "outdated",
     /// The symbols that came to refer to a name after such nodes were recorded.
     Gained = "gained",
+    /// How a case failed, as `FINGERPRINT MESSAGE`.
+    Failure = "failure",
+    /// A file that may be executed. The empty key shows that the map knows of modes.
+    Executable = "executable",
+    /// The class methods of a name that write to state which outlives a test.
+    Writer = "writer",
 }
 
 impl Topic {
@@ -119,6 +125,7 @@ impl Topic {
                 | Self::Subject
                 | Self::Kept
                 | Self::Dormant
+                | Self::Writer
         )
     }
 }

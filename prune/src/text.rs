@@ -8,18 +8,29 @@ use crate::search::Confidence;
 use crate::{Candidate, Report};
 
 const MOST_NAMES: usize = 3;
+/// Of the medium and the low candidates, which `apply` leaves alone.
+const MOST_DOUBTFUL: usize = 10;
 
 pub fn write(out: &mut dyn Write, report: &Report) -> Result<()> {
-    let mut counts = Vec::new();
-    for (confidence, name) in [(Confidence::High, "high"), (Confidence::Medium, "medium"), (Confidence::Low, "low")] {
-        let group: Vec<_> = report.candidates.iter().filter(|candidate| candidate.confidence == confidence).collect();
-        counts.push(format!("{} {name}", number(group.len())));
-        if !group.is_empty() {
-            let time = duration(group.iter().map(|candidate| candidate.seconds).sum());
-            writeln!(out, "Confidence {name}: {}, {time}\n", count(group.len(), "test"))?;
+    let with = |confidence| Vec::from_iter(report.candidates.iter().filter(|it| it.confidence == confidence));
+    let groups = [
+        ("high", with(Confidence::High), usize::MAX),
+        ("medium", with(Confidence::Medium), MOST_DOUBTFUL),
+        ("low", with(Confidence::Low), MOST_DOUBTFUL),
+    ];
+    write_summary(out, report, &groups.each_ref().map(|(name, group, _)| format!("{} {name}", number(group.len()))))?;
+    for (name, group, most) in groups.into_iter().filter(|(_, group, _)| !group.is_empty()) {
+        let time = duration(group.iter().map(|candidate| candidate.seconds).sum());
+        writeln!(out, "\nConfidence {name}: {}, {time}", count(group.len(), "test"))?;
+        group.iter().take(most).try_for_each(|candidate| write_candidate(out, candidate))?;
+        if group.len() > most {
+            writeln!(out, "\n  and {} more, which `--json` lists", number(group.len() - most))?;
         }
-        group.into_iter().try_for_each(|candidate| write_candidate(out, candidate))?;
     }
+    Ok(())
+}
+
+fn write_summary(out: &mut dyn Write, report: &Report, counts: &[String]) -> Result<()> {
     let candidates = count(report.candidates.len(), "candidate");
     writeln!(out, "{candidates} among {}: {}.", count(report.tests, "test"), counts.join(", "))?;
     let units = count(report.units, "unit");
@@ -47,7 +58,7 @@ pub fn write(out: &mut dyn Write, report: &Report) -> Result<()> {
 fn write_candidate(out: &mut dyn Write, candidate: &Candidate) -> Result<()> {
     let Candidate { line, kept_line, reason, .. } = candidate;
     let (test, name, time) = (printable(&candidate.test), printable(&candidate.name), duration(candidate.seconds));
-    writeln!(out, "  {test}:{line} {name} ({time})\n    reason: {reason}")?;
+    writeln!(out, "\n  {test}:{line} {name} ({time})\n    reason: {reason}")?;
     writeln!(out, "    kept:   {}:{kept_line} {}", printable(&candidate.kept_test), printable(&candidate.kept_by))?;
     let shown = &candidate.covers[..candidate.covers.len().min(MOST_NAMES)];
     let more = match candidate.units - shown.len() {
@@ -56,5 +67,5 @@ fn write_candidate(out: &mut dyn Write, candidate: &Candidate) -> Result<()> {
     };
     writeln!(out, "    covers: {}{more}", printable(&shown.join(", ")))?;
     let safety = if candidate.safe { "yes".into() } else { format!("no; {}", candidate.objections.join("; ")) };
-    writeln!(out, "    safe:   {}\n", printable(&safety))
+    writeln!(out, "    safe:   {}", printable(&safety))
 }

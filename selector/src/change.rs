@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use impact_map_format::{BlobId, FileEntry, FileRole, Map, Topic};
 pub use impact_model::{ChangedFile, Version};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::git::{Differences, Entry, EntryKind, Extent, ObjectId, Repo};
 use crate::text::LARGEST_TEXT;
@@ -192,12 +193,16 @@ fn recorded(entry: &FileEntry) -> Entry {
 fn since_recording(repo: &Repo, map: &Map, commit: Option<&ObjectId>) -> Result<Differences> {
     let mut now = repo.files(commit)?;
     let mut differences = Differences::new();
+    let executables: FxHashSet<&str> = map.keys_under(Topic::Executable, "")?.into_iter().map(|it| it.0).collect();
     for file in map.files() {
         let (_, entry) = file?;
         let present = now.remove(&entry.path);
-        if (present.is_some() || !entry.ignored) && present.as_ref().map(|it| &it.id) != entry.blob.as_ref() {
-            let old =
-                present.as_ref().map_or_else(|| recorded(entry), |it| Entry { id: recorded(entry).id, ..it.clone() });
+        let mut old = Entry { id: recorded(entry).id, ..present.clone().unwrap_or_else(|| recorded(entry)) };
+        // The first release's maps have no modes.
+        if !executables.is_empty() && !entry.ignored {
+            old.is_executable = executables.contains(entry.path.as_str());
+        }
+        if (present.is_some() || !entry.ignored) && (entry.blob.is_none() || present.as_ref() != Some(&old)) {
             differences.insert(entry.path.clone(), (Some(old), present));
         }
     }

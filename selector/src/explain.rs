@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use impact_engine::learnt::{Learnt, Used};
 use impact_engine::{Evidence, Facts, Findings, Pick, Question, Source, View};
 use impact_model::{CaseId, FileId};
 use impact_syntax::{diff, lines};
@@ -9,7 +10,7 @@ use serde::Serialize;
 
 use crate::change::{as_text, read_file};
 use crate::git::EntryKind;
-use crate::{Error, Request, Result, Selection, Selector, assumed, wording};
+use crate::{Error, Request, Result, Selection, Selector, assumed, local, wording};
 
 const MOST_CHAINS: usize = 5;
 const HOW_TO_NAME_A_TEST: &str = "give a test file, `file:line`, or part of a test's name";
@@ -103,28 +104,45 @@ impl Selector {
                 "give a path, or a name such as `Cart#total`",
             ));
         }
+        let layer = local::read(self.mapped(), false, &mut Vec::new()).unwrap_or_default();
+        let asked = line.map_or_else(|| Ok(vec![target.to_owned()]), |line| self.names_at(&path, line))?;
+        let has_run = asked.iter().any(|name| !layer.edges.lookup(Used::Named(name).key()).is_empty());
+        let learnt = Learnt { owed: Vec::new(), asked, ..local::learnt(self.mapped(), &layer) };
         let sources = match (recorded.filter(|(_, entry)| !entry.symbols.is_empty()), line) {
             (Some((file, entry)), Some(line)) => {
                 let (outline, line) = (&self.map.symbols(file)?.outline, self.recorded_line(file, line)?);
                 let holders = line.into_iter().flat_map(|line| outline.at_line(line));
                 holders.map(|index| Source::assumed_symbol(entry, outline, index, line)).collect()
             }
+            (None, Some(_)) if has_run => Vec::new(),
             (None, Some(_)) if recorded.is_none() => {
                 return Err(Error::usage(
                     format!("the map has no file `{path}`"),
                     "check the path; a new file needs `impact record`",
                 ));
             }
-            _ => assumed::sources(self.mapped(), split_line(target).0)?,
+            _ => match assumed::sources(self.mapped(), split_line(target).0) {
+                Err(_) if has_run => Vec::new(),
+                sources => sources?,
+            },
         };
         let mut settings = self.project.config.selection(request.granularity);
         settings.always_run = None;
-        let mut findings = impact_engine::find(&self.map, &Question { sources, settings, ..Question::default() })?;
+        let mut findings = impact_engine::find(&self.map, &Question { sources, settings, learnt, drift: None })?;
         if let Some(link) = findings.whole_suite.first().copied() {
             let cases = (0..self.map.case_count() as u32).collect();
             findings.evidence.push(Evidence { cases, signal: impact_engine::Signal::Indirect, link });
         }
         self.rank_offline(&findings, &request)
+    }
+
+    /// The symbols that hold a line of the file on disk.
+    fn names_at(&self, path: &str, line: u32) -> Result<Vec<String>> {
+        let text = read_file(&self.project.repo, path, EntryKind::File).and_then(as_text);
+        let outline = impact_syntax::outline(path, text.as_deref());
+        let names =
+            |facts: &Facts<'_>| View::new(facts, path, &outline).at_line(line).iter().map(|it| it.name()).collect();
+        Ok(Facts::consult(&self.map, names)?)
     }
 
     /// Where a line of the file on disk was when it was recorded; None if it is in code that is newer.

@@ -149,6 +149,9 @@ pub struct Plan {
     pub whole_suite: bool,
     /// The test files of all parts.
     pub files: usize,
+    /// Those of the other parts.
+    #[serde(skip)]
+    pub others: Vec<String>,
     /// The expected time of each part.
     pub seconds: Vec<f64>,
 }

@@ -110,8 +110,9 @@ pub fn of(reason: &Reason) -> String {
         Reason::RefersAndNotRecorded => "refers to the change, and was not recorded".into(),
         Reason::HasComeToRefer => "has come to refer to the change".into(),
         Reason::MayHaveComeToRun(name) => {
-            format!("ran code that has changed since the recording, and may have come to use {name}")
+            format!("failed in the recording, or ran code that has changed since, and may have come to use {name}")
         }
+        Reason::MayReadWhatIsLeft(state) => format!("reads {state}, which an earlier test may leave changed"),
         Reason::NewerBesideSelected => "is newer than the map, beside tests that are selected".into(),
         Reason::UnrecordedBesideSelected => "was not recorded, beside tests that are selected".into(),
         Reason::MayUseUnrecorded(path) => format!("may use {path}, and was not recorded"),
@@ -183,8 +184,11 @@ pub fn of(reason: &Reason) -> String {
         Reason::NotExercised => "no test exercises it".into(),
         Reason::NotLookedUp => "no test looks it up".into(),
         Reason::UntestedCaller(name) => format!("it refers to {name}, and no test runs it"),
+        Reason::ReadersLeftOut(tests) => {
+            format!("it has come to write to shared state, which {} read", count(*tests as usize, "unselected test"))
+        }
         Reason::OutdatedTestsLeftOut(tests) => format!(
-            "{} that ran code which has changed since the recording may use it now; run `impact record` to find out",
+            "{} that failed in the recording, or ran code which has changed since, may use it; run `impact record` to find out",
             count(*tests as usize, "unselected test")
         ),
     }

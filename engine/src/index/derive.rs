@@ -126,6 +126,10 @@ impl<'a> FileIndexer<'a> {
                 }
                 _ => {}
             }
+            let mut written = symbol.words(reference::WRITES);
+            if symbol.kind == SymbolKind::SingletonMethod && written.any(|it| conventions::is_shared(it, symbol.kind)) {
+                add(keys, Topic::Writer, symbol.name.as_str(), &own);
+            }
             if let Some(owner) = self.names.owner(outline, index) {
                 add(keys, Topic::User, owner, ran);
             }
@@ -173,6 +177,7 @@ impl<'a> FileIndexer<'a> {
         for (kind, word) in part.refs.iter() {
             match kind {
                 reference::NAME => add(keys, Topic::Name, word, nodes),
+                reference::VARIABLE if word.starts_with('$') => add(keys, Topic::Name, word, nodes),
                 reference::PATTERN => add(keys, Topic::Pattern, word, nodes),
                 reference::OWN_CONSTANT => add(keys, Topic::OwnConstant, word, nodes),
                 reference::CONSTANT if symbol.kind == SymbolKind::Class && word == symbol.name => {}

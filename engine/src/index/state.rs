@@ -85,7 +85,9 @@ pub fn link(data: &mut MapData, names: &[Names], known: &Known<'_>, keys: &mut K
             .flat_map(|(file, line)| file.outline.at_line(*line).into_iter().map(move |index| (file, index)))
         {
             reaches |= &file.ran[index];
-            fillers.extend((!file.outline.symbols[index].kind.is_method()).then(|| (file.entry.path.clone(), index, number)));
+            fillers.extend(
+                (!file.outline.symbols[index].kind.is_method()).then(|| (file.entry.path.clone(), index, number)),
+            );
             if file.outline.symbols[index].kind == SymbolKind::Constant {
                 reaches.insert(Node::Symbol(file.entry.symbol_id(index)).number());
             }
@@ -98,7 +100,9 @@ pub fn link(data: &mut MapData, names: &[Names], known: &Known<'_>, keys: &mut K
     let readers = readers(wanted.cloned().collect(), &places, keys);
     for (statement, states) in &fed {
         let readers_of = |(state, class): &(State, Option<&str>)| match class {
-            Some(class) => keys.get(&(Topic::User, (*class).to_owned())).map_or_else(NodeSet::new, |it| it & &readers[state]),
+            Some(class) => {
+                keys.get(&(Topic::User, (*class).to_owned())).map_or_else(NodeSet::new, |it| it & &readers[state])
+            }
             None => readers[state].clone(),
         };
         let nodes = states.iter().map(readers_of).fold(NodeSet::new(), |all, nodes| all | nodes);

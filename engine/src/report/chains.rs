@@ -10,7 +10,7 @@ use crate::findings::{Findings, LinkId};
 use crate::reason::{Actor, Reason};
 use crate::signal::Signal;
 use crate::solver::Graph;
-use crate::step::{Note, Step, Tests};
+use crate::step::{Doubt, Note, Step, Tests, Wider};
 use crate::suspect::Suspect;
 
 /// The best way to a vertex.
@@ -46,6 +46,9 @@ fn order(step: &Step) -> impl Ord {
     let tests = match step {
         Step::Reaches(Tests::Recorded(nodes, signal, _), _) => Some((*signal, nodes.len(), nodes.min(), None)),
         Step::Reaches(Tests::InSource(path, name, signal), _) => Some((*signal, 0, None, Some((path, name)))),
+        Step::Unsure(Doubt { wider: Wider::Cases { cases, is_likely }, .. }) => {
+            Some((if *is_likely { Signal::Runs } else { Signal::Static }, cases.len(), cases.min(), None))
+        }
         _ => None,
     };
     (reason_of(step), tests)

@@ -1,6 +1,6 @@
-//! Weighs the doubts that rest on thin evidence. A test with an outdated footprint may have come to run a suspect
-//! through any code that names it. Such tests are added, the nearest first, while they take little of the suite's
-//! time. If any are left then, the confidence falls and a gap says so.
+//! Weighs the doubts that rest on thin evidence: a test may read what another leaves behind, or have an outdated
+//! footprint and run a suspect through any code that names it. Such tests are added, the nearest first, while they
+//! take little of the suite's time. If any are left then, the confidence falls and a gap says so.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,30 +13,63 @@ use crate::cx::Cx;
 use crate::findings::{Evidence, Findings, Gap, LinkId, Pick};
 use crate::reason::Reason;
 use crate::signal::Signal;
+use crate::step::{Doubt, Wider};
 
 /// What doubts may add: this share of the suite's time, or else this many seconds.
 const ALLOWANCE: (f64, f64) = (0.1, 5.0);
 
-/// Each doubt is a word, with the vertex and the reason that raised it.
-pub fn weigh(cx: &Cx<'_>, doubts: &[(&str, usize, &Reason)], chains: &mut Chains<'_, '_>, findings: &mut Findings) {
+/// Each doubt comes with the vertex that raised it.
+pub fn weigh(cx: &Cx<'_>, doubts: &[(usize, &Doubt)], chains: &mut Chains<'_, '_>, findings: &mut Findings) {
     if doubts.is_empty() || !findings.whole_suite.is_empty() {
         return;
     }
-    let mut in_doubt = cases_of(&cx.outdated) - selected_cases(cx, findings);
-    let mut seconds_left = (ALLOWANCE.0 * cx.facts.suite_seconds()).max(ALLOWANCE.1);
-    let (mut level, mut seen) = (BTreeMap::<String, LinkId>::new(), BTreeSet::new());
-    for (word, vertex, why) in doubts.iter().filter(|(word, ..)| seen.insert((*word).to_owned())) {
-        level.insert((*word).to_owned(), chains.link(*vertex, why, findings));
+    let mut selected = selected_cases(cx, findings);
+    let allowance = (ALLOWANCE.0 * cx.facts.suite_seconds()).max(ALLOWANCE.1);
+    let (mut words, mut seconds_left) = (BTreeMap::new(), allowance);
+    for (vertex, Doubt { why, wider }) in doubts {
+        match wider {
+            Wider::Outdated(word) if !words.contains_key(word) => {
+                words.insert(word.clone(), chains.link(*vertex, why, findings));
+            }
+            Wider::Cases { cases, is_likely } if !cases.is_subset(&selected) => {
+                let (cases, link) = (cases - &selected, chains.link(*vertex, why, findings));
+                if seconds(cx, &cases) <= seconds_left {
+                    seconds_left -= seconds(cx, &cases);
+                    selected |= &cases;
+                    findings.evidence.push(Evidence { cases, signal: Signal::Static, link });
+                } else if *is_likely {
+                    leave_open(Reason::ReadersLeftOut(cases.len()), link, findings);
+                }
+            }
+            _ => {}
+        }
     }
-    let has_new_tests = cx.drift.symbols.iter().any(|it| (it.is_in_test && it.recorded.is_none()) || !it.hosts.is_empty());
+    outdated(cx, words, cases_of(&cx.outdated) - selected, allowance, findings);
+}
+
+fn seconds(cx: &Cx<'_>, cases: &NodeSet) -> f64 {
+    cases.iter().map(|number| cx.facts.case(CaseId(number)).seconds()).sum()
+}
+
+/// Follows words to their callers, one level at a time.
+fn outdated(
+    cx: &Cx<'_>,
+    mut level: BTreeMap<String, LinkId>,
+    mut in_doubt: NodeSet,
+    mut seconds_left: f64,
+    findings: &mut Findings,
+) {
+    let mut seen: BTreeSet<String> = level.keys().cloned().collect();
+    let has_new_tests =
+        cx.drift.symbols.iter().any(|it| (it.is_in_test && it.recorded.is_none()) || !it.hosts.is_empty());
     while !level.is_empty() && (has_new_tests || !in_doubt.is_empty()) {
         let (mut found, mut left) = (Vec::new(), in_doubt.clone());
         for (word, link) in &level {
             let cases = naming(cx, word) & &left;
             left -= &cases;
-            seconds_left -= cases.iter().map(|number| cx.facts.case(CaseId(number)).seconds()).sum::<f64>();
+            seconds_left -= seconds(cx, &cases);
             if seconds_left < 0.0 {
-                return leave_open(&in_doubt, *link, findings);
+                return leave_open(Reason::OutdatedTestsLeftOut(in_doubt.len()), *link, findings);
             }
             found.extend((!cases.is_empty()).then_some(Evidence { cases, signal: Signal::Static, link: *link }));
         }
@@ -85,12 +118,12 @@ fn callers(cx: &Cx<'_>, word: &str, link: LinkId, findings: &mut Findings) -> Ve
     words
 }
 
-fn leave_open(in_doubt: &NodeSet, link: LinkId, findings: &mut Findings) {
+fn leave_open(reason: Reason, link: LinkId, findings: &mut Findings) {
     let origin = findings.origin(link).map(str::to_owned);
     let symbol = findings.symbols.iter().find(|symbol| Some(&symbol.name) == origin.as_ref());
     let path = symbol.map(|symbol| symbol.path.clone()).or(origin.clone()).unwrap_or_default();
     let symbol = origin.filter(|origin| *origin != path);
-    findings.gaps.push(Gap { path, symbol, reason: Reason::OutdatedTestsLeftOut(in_doubt.len()) });
+    findings.gaps.push(Gap { path, symbol, reason });
     findings.has_open_doubt = true;
 }
 

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::cx::{Changed, Cx};
 use crate::findings::{Findings, Gap, How};
 use crate::index::callers;
+use crate::learnt::Used;
 use crate::reason::Reason;
 use crate::solver::Graph;
 use crate::source::Cause;
@@ -50,6 +51,10 @@ pub fn find(cx: &Cx<'_>, graph: &Graph, notes: &[&Note], findings: &mut Findings
             });
         }
     }
+    let has_run = |gap: &Gap| {
+        cx.learnt.edges.is_some_and(|it| !it.lookup(Used::closing(&gap.path, gap.symbol.as_deref()).key()).is_empty())
+    };
+    gaps.retain(|gap| gap.symbol.is_none() || !has_run(gap));
     findings.gaps = gaps;
 }
 

@@ -12,7 +12,7 @@ use self::chains::Chains;
 use crate::cx::Cx;
 use crate::findings::{Evidence, Findings, Pick};
 use crate::solver::Graph;
-use crate::step::{Note, Step, Tests, Wider};
+use crate::step::{Note, Step, Tests};
 
 pub fn findings(cx: &Cx<'_>, graph: &Graph) -> Findings {
     let mut findings = Findings { drifted_files: cx.drift.source_files, ..Findings::default() };
@@ -38,11 +38,7 @@ pub fn findings(cx: &Cx<'_>, graph: &Graph) -> Findings {
                 let link = chains.link(vertex, reason, &mut findings);
                 findings.whole_suite.push(link);
             }
-            Step::Unsure(doubt) => {
-                if let Wider::Outdated(word) = &doubt.wider {
-                    doubts.push((word.as_str(), vertex, &doubt.why));
-                }
-            }
+            Step::Unsure(doubt) => doubts.push((vertex, doubt)),
             Step::Suspects(..) | Step::Otherwise { .. } | Step::Notes(_) => {}
         }
     }

@@ -58,7 +58,7 @@ pub fn mutated_constants(code: Code<'_>, out: &mut Steps) -> bool {
 
 fn readers(cx: &Cx<'_>, full: &str, out: &mut Steps) {
     let (facts, name) = (cx.facts, last_segment(full));
-    out.word(full);
+    [full, CONSTANT_LISTER].into_iter().for_each(|word| out.word(word));
     let mut readers = facts.lookup(Topic::Constant, full) | facts.lookup(Topic::LooseConstant, name);
     if let Some(owner) = owner_of(full) {
         let users = facts.lookup(Topic::User, owner);

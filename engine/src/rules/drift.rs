@@ -34,6 +34,8 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
                 callers_of(cx, word).for_each(|caller| out.suspect(Suspect::Call(caller.place())));
             }
         }
+        // With nothing that has come to call anything, no chain of callers leads anywhere.
+        Suspect::Call(_) if cx.drift.symbols.is_empty() && cx.facts.lookup(Topic::Outdated, "").is_empty() => {}
         Suspect::Call(place) => {
             let callee = cx.code(*place);
             let ran = callee.ran();

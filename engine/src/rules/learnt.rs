@@ -12,6 +12,7 @@ use crate::suspect::{Aspect, Suspect};
 
 pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
     if *suspect == Suspect::Change {
+        cx.learnt.asked.iter().for_each(|name| ran(cx, name, Used::Named(name), out));
         return owed(cx, out);
     }
     if cx.learnt.edges.is_none() {

@@ -109,7 +109,8 @@ struct Loaders<'a> {
 }
 
 fn loaders<'a>(cx: &'a Cx<'_>, first: NodeSet) -> Loaders<'a> {
-    let (mut waiting, mut found) = (vec![first], Loaders { cases: NodeSet::new(), paths: BTreeSet::new(), is_lazy: false });
+    let (mut waiting, mut found) =
+        (vec![first], Loaders { cases: NodeSet::new(), paths: BTreeSet::new(), is_lazy: false });
     while let Some(loading) = waiting.pop() {
         found.is_lazy |= !cases_of(&loading).is_empty();
         found.cases |= cases_of(&loading);
@@ -135,8 +136,10 @@ fn loaders<'a>(cx: &'a Cx<'_>, first: NodeSet) -> Loaders<'a> {
 /// fails each test that uses the file.
 fn raising(cx: &Cx<'_>, path: &str, out: &mut Steps) {
     let found = loaders(cx, cx.facts.lookup(Topic::Loaded, path));
-    for view in found.paths.iter().copied().chain([path]).filter(|_| found.is_lazy).filter_map(|it| cx.recorded_at(it)) {
-        let defined = view.all().filter(|it| it.is_definition() && !cx.is_mere_namespace(*it)).filter_map(Code::defined);
+    for view in found.paths.iter().copied().chain([path]).filter(|_| found.is_lazy).filter_map(|it| cx.recorded_at(it))
+    {
+        let defined =
+            view.all().filter(|it| it.is_definition() && !cx.is_mere_namespace(*it)).filter_map(Code::defined);
         let users = |name| cx.facts.lookup(Topic::User, name) | cx.facts.lookup(Topic::Constant, name);
         let users = defined.fold(view.ran_anything(), |all, name| all | users(name));
         out.touch(users, Signal::Uses, Reason::Loads(path.to_owned()));

@@ -1,7 +1,7 @@
 //! A new call of a macro or hook was never recorded. It may write wherever earlier calls did, and wherever
 //! the macro's text says, since it may take a branch that none of them took.
 
-use impact_model::conventions::{self, SUBCLASS_HOOK, SUBCLASS_LISTERS};
+use impact_model::conventions::{self, DEFINITION_HOOKS, SUBCLASS_HOOK, SUBCLASS_LISTERS};
 use impact_model::names::Namespace;
 use impact_model::{Argument, SymbolKind, Topic, symbols_of};
 
@@ -25,6 +25,8 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         called_macros(cx, code).into_iter().for_each(|called| new_call(cx, called, out));
     } else if let Some(changed) = roles::edit_of(cx, suspect, Role::Statement).filter(|changed| changed.head) {
         listed_as_subclass(cx, changed.code, out);
+    } else if let Some(changed) = roles::edit_of(cx, suspect, Role::Method).filter(|changed| changed.head) {
+        heard_by_hooks(cx, changed.code, out);
     }
 }
 
@@ -62,12 +64,24 @@ fn new_call(cx: &Cx<'_>, method: Code<'_>, out: &mut Steps) {
     }
 }
 
+/// Ruby tells a class of each method that it defines.
+fn heard_by_hooks(cx: &Cx<'_>, method: Code<'_>, out: &mut Steps) {
+    let Some(class) = known_class(cx, method) else { return };
+    for hook in DEFINITION_HOOKS.iter().flat_map(|name| cx.definitions(name)) {
+        if hook.owner().is_some_and(|owner| cx.facts.lineage(&class).contains(&owner)) {
+            new_call(cx, hook, out);
+            out.suspect(Suspect::Declarations(class.clone()));
+        }
+    }
+}
+
 /// A class that comes, goes or gets another superclass changes what the superclass lists.
 fn listed_as_subclass(cx: &Cx<'_>, code: Code<'_>, out: &mut Steps) {
     let (SymbolKind::Class, Some(Argument::Constant(written))) = (code.kind(), code.symbol().arguments.first()) else {
         return;
     };
     if let Some(parent) = code.resolve(written) {
+        SUBCLASS_LISTERS.iter().for_each(|word| out.word(word));
         let users =
             cx.facts.lookup_any(Topic::User, cx.facts.lineage(&parent).into_iter().filter(|it| !cx.is_foreign(it)));
         out.touch(

@@ -22,7 +22,7 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
     let method = changed.code;
     let (name, owner) = (method.symbol().name.as_str(), method.owner().unwrap_or("Object"));
     if changed.head || method.counterpart().is_none() {
-        out.word(name);
+        METHOD_LISTERS.iter().chain([&name]).for_each(|word| out.word(word));
         let listing = cx.facts.lookup_any(Topic::Name, METHOD_LISTERS);
         out.touch(listing & users_or_anyone(cx, owner), Signal::Names, Reason::ListsMethods(owner.to_owned()));
     }

@@ -12,6 +12,7 @@ mod effects;
 mod factories;
 mod files;
 mod fixtures;
+mod leaks;
 mod learnt;
 mod links;
 mod loading;
@@ -47,6 +48,7 @@ pub const ALL: &[crate::solver::Rule] = &[
     factories::rule,
     files::rule,
     fixtures::rule,
+    leaks::rule,
     learnt::rule,
     links::rule,
     loading::rule,

@@ -3,7 +3,7 @@
 use super::folders::{after_folder, in_folder};
 use crate::outline::{Argument, Symbol, SymbolKind};
 use crate::records::Framework;
-use crate::text::file_name;
+use crate::text::{file_name, stem};
 
 /// Calls that define one test case.
 pub const CASES: &[&str] = &[
@@ -98,6 +98,12 @@ pub fn is_test(path: &str) -> bool {
         && name != "test_case.rb"
         && in_tests(path)
         && (!is_sample || name.ends_with("_spec.rb") && !in_folder(path, "fixtures/"))
+}
+
+/// Whether a file is named as a test is that has none of the usual names: `tc_cart.rb` as `tc_tax.rb`.
+pub fn is_named_like(path: &str, test: &str) -> bool {
+    let ends = |path| stem(path).split_once('_').zip(stem(path).rsplit_once('_')).map(|(start, end)| (start.0, end.1));
+    !is_test(test) && ends(path).zip(ends(test)).is_some_and(|(one, other)| one.0 == other.0 || one.1 == other.1)
 }
 
 /// Code among the tests that is neither a test nor a sample for one.

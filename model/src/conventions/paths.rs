@@ -28,14 +28,17 @@ pub fn is_load_path(folder: &str) -> bool {
     matches!(names.next(), Some("" | "lib" | "test" | "spec" | "src")) || names.next() == Some("app")
 }
 
+/// They say which gems the tests run on, also where git ignores them.
+pub const LOCK_FILES: &[&str] = &["Gemfile.lock", "gems.locked"];
+
 /// Files whose every change may alter every test.
 pub fn is_whole_suite(path: &str) -> bool {
     let is_helper =
         matches!(file_name(path), "test_helper.rb" | "spec_helper.rb" | "rails_helper.rb" | "minitest_helper.rb");
-    let at_root =
-        ["Gemfile", "Gemfile.lock", "gems.rb", "gems.locked", ".rspec", ".ruby-version", ".tool-versions", "mise.toml"];
+    let at_root = ["Gemfile", "gems.rb", ".rspec", ".ruby-version", ".tool-versions", "mise.toml"];
     is_helper && in_tests(path)
         || at_root.contains(&path)
+        || LOCK_FILES.contains(&path)
         || is_in_installed_gem(path)
         || (extension(path) == "gemspec" && !path.contains('/'))
 }

@@ -1,5 +1,7 @@
 //! What the methods of Ruby itself do.
 
+use crate::outline::SymbolKind;
+
 /// Other calls whose block is a method's body in all but name.
 pub const DEFERRED: &[&str] = &["define_method", "define_singleton_method", "task", "lambda", "proc", "at_exit"];
 /// Calls that loop over, or open, their receiver without changing it.
@@ -156,6 +158,7 @@ pub fn hook_of_mixin(call: &str) -> Option<&'static str> {
 }
 
 pub const SUBCLASS_HOOK: &str = "inherited";
+pub const DEFINITION_HOOKS: &[&str] = &["method_added", "singleton_method_added"];
 
 /// Whether a call reads Ruby from a file.
 pub fn loads_code(call: &str) -> bool {
@@ -181,4 +184,12 @@ pub fn name_patterns(method: &str) -> impl Iterator<Item = String> {
 /// Whether any code at all may read what is written there.
 pub fn is_global(target: &str) -> bool {
     target == "ENV" || target.starts_with('$')
+}
+
+/// Whether what a symbol of some kind writes there outlives the object that it runs on.
+pub fn is_shared(target: &str, writer: SymbolKind) -> bool {
+    match target.chars().next() {
+        Some('@') => target.starts_with("@@") || writer == SymbolKind::SingletonMethod,
+        first => first != Some('.'),
+    }
 }

@@ -116,7 +116,7 @@ impl Lesson<'_, '_> {
         let symbol = code.symbol();
         let mut lacking = users - self.known(&code.ran())?;
         if !lacking.is_empty() {
-            add(learnt, [Used::Symbol(code.path(), &code.name())], &lacking);
+            add(learnt, [Used::Symbol(code.path(), &code.name()), Used::Named(&code.name())], &lacking);
             lacking.remove(SHARED);
             add(learnt, [Used::File(code.path())], &lacking);
             add(learnt, symbol.references().map(|(_, name)| Used::Name(name)), &lacking);

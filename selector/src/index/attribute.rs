@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use impact_map_format::shard::Unit;
 use impact_map_format::{
-    Case, FileData, FileId, MapData, Node, NodeSet, Origin, RecordedCase, Recording, Scope, ScopeId, ScopeKind,
+    Case, CaseId, FileData, FileId, MapData, Node, NodeSet, Origin, RecordedCase, Recording, Scope, ScopeId, ScopeKind,
     SymbolKind, Topic, cases_of, set_of_sorted,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+
+use super::failure::{failure_fingerprint, failure_summary};
 
 /// What each node hit, as indexes into the recording's units.
 type Footprints = FxHashMap<u32, NodeSet>;
@@ -79,10 +81,12 @@ fn add_cases(
     });
     let mut groups: FxHashMap<String, NodeSet> = FxHashMap::default();
     for (file, RecordedCase { result, groups: around, hits }) in placed {
+        let failure = failure_fingerprint(&result.failure);
+        let how = (failure != 0).then(|| format!("{failure:016x} {}", failure_summary(&result.failure)));
         let case = Case {
             file: FileId(file as u32),
             line: result.line,
-            failure: super::failure::failure_fingerprint(&result.failure),
+            failure,
             name: result.name,
             locator: result.locator,
             framework: result.framework,
@@ -101,6 +105,7 @@ fn add_cases(
             None => data.cases.push(case),
         }
         let number = data.cases.len() as u32 - 1;
+        how.into_iter().for_each(|how| data.add_node(Topic::Failure, &how, Node::Case(CaseId(number))));
         labels.into_iter().for_each(|label| _ = groups.entry(label).or_default().insert(number));
         *footprints.entry(number).or_default() |= hits;
     }

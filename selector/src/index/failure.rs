@@ -5,9 +5,56 @@ const LONG_NUMBER: usize = 10;
 const TEMPORARY_FOLDERS: [&str; 3] = ["/tmp/", "/var/folders/", "/private/var/folders/"];
 /// `9` stands for any digit.
 const TIMES: [&str; 2] = ["9999-99-99 99:99:99", "9999-99-99T99:99:99"];
+const UUID_LENGTH: usize = 36;
+/// A map keeps this many letters of a message.
+const LONGEST_KEPT: usize = 1000;
+const CUT: &str = "...";
 
-/// Leaves out what differs from run to run: backtraces, addresses, times and temporary paths. 0 means no failure.
+/// 0 means no failure.
 pub fn failure_fingerprint(message: &str) -> u64 {
+    if message.is_empty() { 0 } else { xxhash_rust::xxh3::xxh3_64(steady(message, "").as_bytes()).max(1) }
+}
+
+/// A message as it is kept, to be shown beside a later one and compared with it.
+pub fn failure_summary(message: &str) -> String {
+    let steady = steady(message, "\n");
+    let kept: String = steady.trim().chars().take(LONGEST_KEPT).collect();
+    if kept.len() < steady.trim().len() { kept + CUT } else { kept }
+}
+
+/// Whether two summaries differ only by sequence numbers and ids. One that was cut may differ further on.
+pub fn are_same_failure(one: &str, other: &str) -> bool {
+    let is_whole = |summary: &str| summary.chars().count() <= LONGEST_KEPT;
+    is_whole(one) && is_whole(other) && without_ids(one) == without_ids(other)
+}
+
+/// An id is a number at the end of a word (`ann2@`, `user_7`, `/users/7`, `#7`), one that follows `id`, or a UUID.
+fn without_ids(message: &str) -> String {
+    let (mut kept, mut rest) = (String::new(), message);
+    while let Some(letter) = rest.chars().next() {
+        let length = |belongs: fn(char) -> bool| rest.find(|it| !belongs(it)).unwrap_or(rest.len());
+        let (digits, hexadecimal) =
+            (length(|it| it.is_ascii_digit()), length(|it| it.is_ascii_hexdigit() || it == '-'));
+        let mut before = kept.chars().rev();
+        let is_in_word = match (before.next(), before.next()) {
+            (Some('/' | '-'), Some(earlier)) => earlier.is_alphabetic(),
+            (last, _) => last.is_some_and(|it| it.is_alphabetic() || "_#".contains(it)),
+        };
+        let label =
+            || kept.trim_end_matches([' ', ':', '=', '>', '"', '\'']).rsplit(|it: char| !it.is_alphabetic()).next();
+        let skipped = match digits {
+            _ if hexadecimal == UUID_LENGTH => hexadecimal,
+            1.. if is_in_word || label().is_some_and(|it| it.eq_ignore_ascii_case("id")) => digits,
+            _ => 0,
+        };
+        kept.push(if skipped > 0 { '0' } else { letter });
+        rest = &rest[skipped.max(letter.len_utf8())..];
+    }
+    kept
+}
+
+/// Leaves out what differs from run to run: backtraces, addresses, times and temporary paths.
+fn steady(message: &str, line_end: &str) -> String {
     let mut steady = String::new();
     for mut rest in message.lines().filter(|line| !is_frame(line)).map(str::trim_end) {
         let mut starts_word = true;
@@ -17,8 +64,9 @@ pub fn failure_fingerprint(message: &str) -> u64 {
             rest = &rest[skipped.unwrap_or(letter.len_utf8())..];
             starts_word = !letter.is_alphanumeric();
         }
+        steady.push_str(line_end);
     }
-    if message.is_empty() { 0 } else { xxhash_rust::xxh3::xxh3_64(steady.as_bytes()).max(1) }
+    steady
 }
 
 fn is_frame(line: &str) -> bool {
@@ -49,7 +97,24 @@ fn unsteady_start(text: &str, starts_word: bool) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::failure_fingerprint;
+    use super::*;
+
+    #[test]
+    fn sequence_numbers_and_ids_make_no_other_failure() {
+        let is_same = |one, other| are_same_failure(&failure_summary(one), &failure_summary(other));
+        for (one, other) in [
+            ("expected \"ann2@example.com\" to end with", "expected \"ann11@example.com\" to end with"),
+            ("#<User id: 7, account_id: 3>", "#<User id: 12, account_id: 4>"),
+            ("Couldn't find User with 'id'=7 at /users/7", "Couldn't find User with 'id'=8 at /users/8"),
+            ("no 123e4567-e89b-12d3-a456-426614174abc", "no 00000000-e89b-42d3-b456-a26614174def"),
+        ] {
+            assert!(is_same(one, other), "{one}");
+        }
+        let long = "x ".repeat(LONGEST_KEPT);
+        for (one, other) in [("Actual: 31", "Actual: 32"), ("paid: 3", "paid: 4"), ("1/2", "1/3"), (&long, &long)] {
+            assert!(!is_same(one, other), "{one}");
+        }
+    }
 
     #[test]
     fn only_what_stays_from_run_to_run_counts() {

@@ -7,10 +7,10 @@ mod failure;
 use std::collections::{BTreeMap, BTreeSet};
 
 use impact_map_format::shard::Unit;
-use impact_map_format::{ANY_FILE, FileData, FileEntry, FileRole, Info, MapData, Recording, Topic};
+use impact_map_format::{ANY_FILE, FileData, FileEntry, FileRole, Info, MapData, Node, Recording, ScopeId, Topic};
 use rayon::prelude::*;
 
-pub use self::failure::failure_fingerprint;
+pub use self::failure::{are_same_failure, failure_fingerprint, failure_summary};
 use crate::change::{as_text, read_file};
 use crate::git::{Entry, EntryKind, Repo};
 use crate::{Result, conventions};
@@ -45,6 +45,8 @@ pub fn build(
         progress(total);
     });
     attribute::attribute(recording, &mut data);
+    let executables = snapshot.files.iter().filter(|(_, entry)| entry.is_executable).map(|(path, _)| path.as_str());
+    executables.chain([""]).for_each(|path| data.add_node(Topic::Executable, path, Node::Scope(ScopeId(0))));
     impact_engine::index::derive(&mut data);
     Ok(data)
 }
@@ -80,9 +82,11 @@ fn list_files(repo: &Repo, recording: &Recording, snapshot: &Snapshot) -> Vec<Fi
         let is_unstable = is_used && snapshot.unstable.contains(path) && !written.contains(path.as_str());
         entries.insert(path, FileEntry { blob: (!is_unstable).then(|| entry.id.clone()), ..FileEntry::default() });
     }
-    for path in loaded.iter().chain(read.iter().filter(in_submodule)) {
-        let is_own =
-            *path != ANY_FILE && !path.starts_with("../") && !conventions::is_scratch(path) && !written.contains(path);
+    for path in loaded.iter().chain(read.iter().filter(in_submodule)).chain(conventions::LOCK_FILES) {
+        let is_own = *path != ANY_FILE
+            && !path.starts_with("../")
+            && !conventions::is_scratch(path)
+            && (!written.contains(path) || conventions::LOCK_FILES.contains(path));
         if is_own
             && !entries.contains_key(path)
             && let Some(content) = read_file(repo, path, EntryKind::File)

@@ -6,7 +6,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::sync::Arc;
 
-use impact_map_format::{CaseId, FileEntry, Map};
+use impact_engine::Facts;
+use impact_map_format::{CaseId, FileEntry, FileRole, Map};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::change::Change;
@@ -45,6 +46,7 @@ pub fn apply(mapped: Mapped<'_>, change: &Change, part: Part, selection: &mut Se
         digest: digest(&selection.tests, &owners, part.of),
         whole_suite,
         files: selection.tests.len(),
+        others: owners.iter().filter(|(_, (owner, _))| owner + 1 != part.number).map(|it| it.0.clone()).collect(),
         seconds: totals.into_iter().map(|micros| micros as f64 / 1e6).collect(),
     };
     selection.tests.retain(|file| owners[&file.test].0 + 1 == part.number);
@@ -57,7 +59,12 @@ pub fn apply(mapped: Mapped<'_>, change: &Change, part: Part, selection: &mut Se
 fn list_whole_suite(mapped: Mapped<'_>, change: &Change, selection: &mut Selection) -> Result<()> {
     let (map, repo) = (mapped.map, &mapped.project.repo);
     let present = repo.files(change.head.as_ref())?;
-    let mut paths: BTreeSet<&str> = present.keys().map(String::as_str).filter(|it| conventions::is_test(it)).collect();
+    let is_test = |facts: &Facts<'_>, path: &str| {
+        let is_unloaded = facts.file(path).is_none_or(|(_, entry)| entry.role == FileRole::NotRun);
+        conventions::is_test(path) || (is_unloaded && facts.looks_like_a_test(path))
+    };
+    let mut paths: BTreeSet<&str> =
+        Facts::consult(map, |facts| present.keys().map(String::as_str).filter(|it| is_test(facts, it)).collect())?;
     for file in map.files() {
         let (_, entry) = file?;
         let exists = || present.contains_key(&entry.path) || (entry.ignored && repo.absolute(&entry.path).is_file());

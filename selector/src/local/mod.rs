@@ -35,7 +35,7 @@ pub(crate) fn learnt<'a>(mapped: Mapped<'_>, Layer { notes, edges, .. }: &'a Lay
     }
     let cases = notes.learnt_cases().filter(|(_, case)| exists(&case.path));
     let cases = cases.map(|(number, case)| (number, (case.path.as_str(), case.name.as_str()))).collect();
-    Learnt { edges: (!edges.0.is_empty()).then_some(edges), cases, owed }
+    Learnt { edges: (!edges.0.is_empty()).then_some(edges), cases, owed, asked: Vec::new() }
 }
 
 /// Says why there are tests to run though nothing has changed.

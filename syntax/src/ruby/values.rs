@@ -1,5 +1,7 @@
 //! The values that a test uses, and the shape of its body without them.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
@@ -19,6 +21,8 @@ struct Use {
 pub struct Values {
     /// In source order, arguments before their call.
     uses: Vec<Use>,
+    /// The methods whose results it checks, in an assertion or by way of a variable.
+    checked: BTreeSet<u64>,
     /// All the values, in order.
     sequence: u64,
     /// The set-up around the test.
@@ -29,15 +33,24 @@ pub struct Values {
 
 impl Values {
     pub fn of(nodes: &[Node<'_>], source: &[u8]) -> Self {
-        let mut reader =
-            Reader { source, locals: FxHashSet::default(), expected: None, is_input: false, values: Self::default() };
+        let mut reader = Reader {
+            source,
+            locals: FxHashSet::default(),
+            expected: None,
+            is_input: false,
+            is_kept: false,
+            values: Self::default(),
+        };
         nodes.iter().for_each(|node| reader.statement(*node));
         reader.values
     }
 
-    /// Whether `other`, under the same set-up, uses all of these in the same places and prepares nothing else first.
+    /// Whether `other`, under the same set-up, checks the same things, uses all of these in the same places and
+    /// prepares nothing else first.
     pub fn are_within(&self, other: &Self) -> bool {
-        self.context == other.context && (self.sequence == other.sequence || self.are_among(&other.uses))
+        self.context == other.context
+            && self.checked.is_subset(&other.checked)
+            && (self.sequence == other.sequence || self.are_among(&other.uses))
     }
 
     fn are_among(&self, others: &[Use]) -> bool {
@@ -57,7 +70,7 @@ impl Values {
 
     /// Equal for tests with the same values in the same order, under the same set-up.
     pub fn signature(&self) -> u64 {
-        hash((self.context, self.sequence))
+        hash((self.context, self.sequence, &self.checked))
     }
 
     pub fn count(&self) -> usize {
@@ -71,7 +84,7 @@ impl Values {
     /// The values of a test that asserts one value, for checks of what is built on them.
     pub fn made_up(value: u64, shape: u64) -> Self {
         let uses = vec![Use { name: 1, given: value + 1, is_in_assertion: true }];
-        Self { uses, sequence: value, context: 0, shape }
+        Self { uses, sequence: value, shape, ..Self::default() }
     }
 }
 
@@ -83,6 +96,8 @@ struct Reader<'a> {
     expected: Option<&'static str>,
     /// Within the arguments of a call that is no assertion.
     is_input: bool,
+    /// Within an assignment.
+    is_kept: bool,
     values: Values,
 }
 
@@ -164,7 +179,10 @@ impl Reader<'_> {
             }
             _ => {
                 self.declare_locals(node);
+                let was_kept = self.is_kept;
+                self.is_kept |= node.kind() == "assignment";
                 node.children(&mut node.walk()).for_each(|child| self.visit(child, given));
+                self.is_kept = was_kept;
             }
         }
     }
@@ -188,6 +206,11 @@ impl Reader<'_> {
             self.add_value(name.as_bytes(), given_around);
         }
         self.expected = outer.filter(|it| !it.is_empty()).or(expectation(name)).or(outer);
+        // `mail.to` is an attribute, and `expect(mail).to eq 1` an assertion.
+        let is_attribute = receiver.is_some() && call.child_by_field_name("arguments").is_none() && outer.is_some();
+        if (expectation(name).is_none() || is_attribute) && (self.expected.is_some() || self.is_kept) {
+            self.values.checked.insert(hash(name));
+        }
         let mut given = 0;
         if let Some(expected) = self.expected.filter(|it| !it.is_empty()) {
             self.add_value(expected.as_bytes(), &mut given);
@@ -259,6 +282,10 @@ mod tests {
             ("c = Cart.new\nassert c.empty?", "c = Cart.new\nc.fill\nrefute c.empty?"),
             ("c = Cart.new\nassert c.valid?", "c = Cart.new\nc.add(1)\nassert c.valid?"),
             ("assert_nil Cart.new.first", "assert Cart.new.fill.first"),
+            ("expect(reply('a').bcc).to eq 'a'", "expect(reply('a').cc).to eq 'a'"),
+            ("assert_equal 1, cart(1).size", "cart(1).size\nassert_equal 1, cart(1).count"),
+            ("n = cart(1).size\nassert_equal 1, n", "n = cart(1).count\nassert_equal 1, n"),
+            ("expect(cart).to be_empty", "expect(cart).to be_valid"),
             ("expect(cart).to be_empty", "expect(cart).not_to be_empty"),
         ] {
             assert!(!values(one).are_within(&values(other)), "{one} / {other}");
