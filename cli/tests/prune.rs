@@ -135,14 +135,29 @@ fn different_boundary_values_are_not_safe_unless_allowed() {
 }
 
 #[test]
+fn the_only_test_that_asserts_on_an_attribute_is_not_safe() {
+    let project = with_calc();
+    project.write(
+        "lib/pair.rb",
+        "class Pair\n  attr_reader :left, :right\n  def initialize\n    @left = @right = 1\n  end\nend\n",
+    );
+    let tests = [("left", "assert_equal 1, Pair.new.left"), ("right", "assert_equal 1, Pair.new.right")];
+    project.write("test/pair_test.rb", "require 'pair'\n".to_owned() + &minitest("PairTest", &tests));
+    record(&project, 0);
+    assert_eq!(report(&project, &["--baseline", "0"])["candidates"][0]["safe"], false);
+    let text = project.impact(&["prune", "report", "--baseline", "0"]).stdout;
+    assert!(text.starts_with("1 candidate among"), "{text}");
+}
+
+#[test]
 fn two_removals_that_are_each_safe_may_not_be_together() {
     // `rare` is baseline, and only the two subsets and a test that fails run it.
     let project = with_calc();
     let tests = [
         ("kept_a", "assert Calc.new.step0 && Calc.new.step1"),
         ("kept_b", "assert Calc.new.step2 && Calc.new.step3"),
-        ("a", "assert Calc.new.step0 && Calc.new.rare"),
-        ("b", "assert Calc.new.step2 && Calc.new.rare"),
+        ("a", "Calc.new.rare; assert Calc.new.step0"),
+        ("b", "Calc.new.rare; assert Calc.new.step2"),
         ("failing", "refute Calc.new.rare"),
     ];
     project.write("test/calc_test.rb", minitest("CalcTest", &tests));

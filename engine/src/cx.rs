@@ -57,6 +57,8 @@ pub struct Cx<'a> {
     pub drift: &'a Drift,
     /// The nodes whose recorded footprint may not be whole: the drift reaches them, or they failed part-way.
     pub outdated: NodeSet,
+    /// Some code has come to refer to something since it was recorded.
+    pub has_gainers: bool,
     sources: Vec<&'a Source<'a>>,
     /// The recorded files, then the old and the new version of each source.
     views: Vec<OnceCell<Box<View<'a>>>>,
@@ -76,7 +78,10 @@ impl<'a> Cx<'a> {
             settings: question.settings,
             learnt: &question.learnt,
             drift,
-            outdated: facts.lookup(Topic::Outdated, "") | &drift.outdated | facts.failed_cases(),
+            outdated: facts.lookup(Topic::Outdated, "")
+                | &drift.outdated
+                | (facts.failed_cases() - &question.learnt.failing),
+            has_gainers: !drift.symbols.is_empty() || !facts.lookup(Topic::Outdated, "").is_empty(),
             views: std::iter::repeat_with(OnceCell::new).take(facts.file_count() + 2 * sources.len()).collect(),
             sources,
             by_gained_word: OnceCell::new(),

@@ -17,6 +17,8 @@ pub struct Learnt<'a> {
     /// The file and name of each case that the edges number beyond the map's.
     pub cases: BTreeMap<u32, (&'a str, &'a str)>,
     pub owed: Vec<Owed<'a>>,
+    /// The recorded cases that failed when they last ran here.
+    pub failing: NodeSet,
     /// Symbols that the map may lack, whose runners are asked for by name.
     pub asked: Vec<String>,
 }

@@ -95,7 +95,7 @@ topics! {
     Outdated = "outdated",
     /// The symbols that came to refer to a name after such nodes were recorded.
     Gained = "gained",
-    /// How a case failed, as `FINGERPRINT MESSAGE`.
+    /// How a case failed, as two hashes of its message: with its ids, and without.
     Failure = "failure",
     /// A file that may be executed. The empty key shows that the map knows of modes.
     Executable = "executable",

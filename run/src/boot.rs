@@ -22,7 +22,7 @@ use crate::suite::{Log, ProjectCopy, Recorder, Supervisor, Terms, variable};
 const KEPT_LOG: &str = "run.log";
 const ENTRY: &str = "impact_runner";
 /// Rails takes this file in place of the test files. A Spring server has not seen RUBYOPT.
-const LOADER: &str = "require ENV.fetch(\"IMPACT_RUNNER\")\nImpactRunner.load_files\n";
+const LOADER: &str = "require ENV.fetch(\"IMPACT_RUNNER\")\nImpactRunner.load_rails_tests\n";
 
 pub struct Launcher<'a> {
     selector: &'a Selector,
@@ -31,6 +31,7 @@ pub struct Launcher<'a> {
     pub log: Log,
     shows_output: bool,
     records: bool,
+    boots: usize,
     /// One for each boot that was recorded.
     pub recordings: Vec<Recording>,
     tell: Tell<'a>,
@@ -41,7 +42,7 @@ impl<'a> Launcher<'a> {
         let supervisor = Supervisor::start(&selector.project, "impact-run-")?;
         let log = Log::create(supervisor.folder().join("output.log"))?;
         let (shows_output, records) = (options.shows_output, !options.no_record && recorder.can_record());
-        Ok(Self { selector, recorder, supervisor, log, shows_output, records, recordings: Vec::new(), tell })
+        Ok(Self { selector, recorder, supervisor, log, shows_output, records, boots: 0, recordings: Vec::new(), tell })
     }
 
     pub fn was_interrupted(&self) -> bool {
@@ -67,15 +68,20 @@ impl<'a> Launcher<'a> {
         command: &Command,
         copy: Option<&ProjectCopy>,
         roster: &mut Roster,
-        goal: Goal<'_>,
+        goal: Goal,
         on_failure: &mut dyn FnMut(&Case),
     ) -> Result<Ending> {
         let (folder, project, tell) = (self.scratch_folder()?, &self.selector.project, self.tell);
         let root = copy.map_or_else(|| project.root.clone(), |copy| copy.place_of(&project.root));
         let (plan, folder, records) = (Plan { roster, goal }, folder.path(), self.records && copy.is_none());
         let (loader, results) = (folder.join("load.rb"), folder.join("results"));
-        let files =
-            [(&folder.join("plan"), &*plan.to_text(&root, command.adds_files())), (&loader, LOADER), (&results, "")];
+        let mut settings = vec![format!("saved_since={}", self.selector.map.info().recorded_at)];
+        settings.extend(copy.map(|_| format!("real={}/", project.repo.top().display())));
+        let files = [
+            (&folder.join("plan"), &*plan.to_text(&root, command.adds_files(), &settings)),
+            (&loader, LOADER),
+            (&results, ""),
+        ];
         files.into_iter().try_for_each(|(path, text)| fs::write(path, text).map_err(Error::io("write", path)))?;
         let mut results = File::open(&results).map_err(Error::io("read", &results))?;
 
@@ -83,7 +89,12 @@ impl<'a> Launcher<'a> {
         let mut process = copy.map_or_else(|| suite.to_process(), |copy| copy.command(&suite).to_process());
         self.attach(&mut process, folder, records)?;
         copy.inspect(|copy| copy.redirect(&mut process));
-        let (mut listener, mut unread, root) = (Listener::default(), Vec::new(), format!("{}/", root.display()));
+        if matches!(goal, Goal::Replay) {
+            // Rails' workers take tests from one queue, so no two runs of theirs have the same order.
+            process.env("PARALLEL_WORKERS", "1");
+        }
+        self.boots += 1;
+        let (mut listener, mut unread, root) = (Listener::new(self.boots), Vec::new(), format!("{}/", root.display()));
         let terms = Terms { in_foreground: self.shows_output && std::io::stdin().is_terminal(), ..Terms::APART };
         let total = plan.count();
         tell(Event::Progress { done: 0, total });

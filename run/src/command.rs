@@ -11,6 +11,7 @@ use crate::suite::{SuiteCommand, runner};
 /// What chooses the Ruby, the gems or the database. A pass under other values verifies nothing.
 const SETTING_VARIABLES: [&str; 6] =
     ["ASDF_RUBY_VERSION", "BUNDLE_GEMFILE", "DATABASE_URL", "MISE_RUBY_VERSION", "RBENV_VERSION", "RUBY_VERSION"];
+const OPTION_VARIABLES: [&str; 2] = ["SPEC_OPTS", "TESTOPTS"];
 const LOAD_FILES: &str = "ImpactRunner.load_files";
 
 /// How a command finds its test files.
@@ -38,6 +39,7 @@ pub struct Commands {
     main: Command,
     /// The user named none, so each framework gets its usual one.
     is_usual: bool,
+    is_given: bool,
     is_bundled: bool,
     has_rails: bool,
     has_rspec_stub: bool,
@@ -75,6 +77,16 @@ pub fn quote(word: &str) -> String {
     shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
 }
 
+/// Minitest takes any name with two slashes for a pattern, and Rails rewrites the spaces in one.
+fn exact_pattern(name: &str) -> String {
+    let escaped = |letter: char| match letter {
+        _ if letter.is_ascii_whitespace() => "\\s".to_owned(),
+        _ if "\\/.^$|?*+()[]{}".contains(letter) => format!("\\{letter}"),
+        _ => letter.to_string(),
+    };
+    format!("/\\A{}\\z/", name.chars().map(escaped).collect::<String>())
+}
+
 impl Commands {
     pub fn find(project: &Project, given: &[String]) -> Result<Self> {
         let suite = runner::command(project, given)?;
@@ -84,6 +96,7 @@ impl Commands {
         Ok(Self {
             main: Command { shape: if is_script { Shape::Script } else { shape_of(&suite.words) }, suite },
             is_usual,
+            is_given: !given.is_empty(),
             is_bundled: has("Gemfile.lock") || has("gems.locked"),
             has_rails: has("bin/rails"),
             has_rspec_stub: has("bin/rspec"),
@@ -123,12 +136,15 @@ impl Commands {
     }
 
     /// A line for a shell in the project's folder, which runs one case.
-    pub fn rerun(&self, case: &Case, framework: Framework) -> String {
+    pub fn rerun(&self, case: &Case, framework: Framework, has_namesake: bool) -> String {
         let path = if case.path.starts_with('-') { format!("./{}", case.path) } else { case.path.clone() };
         let method = case.name.strip_prefix(&case.locator).and_then(|it| it.strip_prefix('#'));
         let arguments = match (framework, method) {
             (Framework::Rspec, _) => quote(&format!("{path}[{}]", case.locator)),
-            (Framework::Minitest, Some(method)) => format!("{} -n {}", quote(&path), quote(method)),
+            (Framework::Minitest, Some(method)) if !has_namesake && !method.contains(['/', '\n']) => {
+                format!("{} -n {}", quote(&path), quote(method))
+            }
+            (Framework::Minitest, Some(_)) => format!("{} -n {}", quote(&path), quote(&exact_pattern(&case.name))),
             (Framework::Minitest, None) => quote(&path),
         };
         let of_specs = framework == Framework::Minitest && !self.has_rails && path.starts_with("spec/");
@@ -143,11 +159,24 @@ impl Commands {
         // Bundler sets this for `bin/rails test:impact`, to the file that it would find anyway.
         let variables =
             variables.map(|value| value.filter(|it| Path::new(it) != self.main.suite.folder.join("Gemfile")));
-        xxhash_rust::xxh3::xxh3_64(format!("{:?}", (&self.main.suite.words, ruby, variables)).as_bytes())
+        let options = OPTION_VARIABLES.map(|name| std::env::var(name).unwrap_or_default()).concat();
+        xxhash_rust::xxh3::xxh3_64(format!("{:?}{options}", (&self.main.suite.words, ruby, variables)).as_bytes())
+    }
+
+    /// Whether this one run is told to leave out a tag, as in `--tag ~slow`.
+    pub fn excludes_a_tag(&self) -> bool {
+        let given = if self.is_given { self.main.suite.words.join(" ") } else { String::new() };
+        let options = OPTION_VARIABLES.map(|name| std::env::var(name).unwrap_or_default()).join(" ") + " " + &given;
+        ["--tag ~", "--tag=~", "-t ~", "-t~"].iter().any(|it| options.replace(['\'', '"'], "").contains(it))
     }
 }
 
 impl Command {
+    /// Whether nothing in it can fail but the runner.
+    pub fn is_plain_runner(&self) -> bool {
+        matches!(self.shape, Shape::Rails | Shape::Rspec | Shape::Script)
+    }
+
     pub fn adds_files(&self) -> bool {
         self.shape != Shape::Other
     }

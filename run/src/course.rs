@@ -1,6 +1,6 @@
 //! How the boots of a run went.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
 use impact_map_format::Recording;
@@ -15,9 +15,19 @@ pub struct Course {
     pub was_interrupted: bool,
     /// The runner went through all that it was given.
     pub is_complete: bool,
+    /// A focus, a filter or a dry run kept cases from running.
+    pub was_filtered: bool,
+    /// What was kept from running stays selected, since another run would not leave it out.
+    pub keeps_owing: bool,
+    /// The command failed, and perhaps not only for its failing tests.
+    pub has_doubtful_status: bool,
     pub first_failure: Option<SystemTime>,
     /// By case: how it did at the base, or None if it is not there.
     pub at_base: BTreeMap<usize, Option<Attempt>>,
+    /// The cases that have run again in the company of an earlier failure.
+    pub replayed: BTreeSet<usize>,
+    /// By case: whether it passes after the tests around it.
+    pub with_neighbours: BTreeMap<usize, bool>,
     /// Where the tests' own output was kept.
     pub log: Option<String>,
 }
@@ -31,7 +41,12 @@ impl Default for Course {
             errors: Vec::new(),
             was_interrupted: false,
             is_complete: true,
+            was_filtered: false,
+            keeps_owing: false,
+            has_doubtful_status: false,
             first_failure: None,
+            replayed: BTreeSet::new(),
+            with_neighbours: BTreeMap::new(),
             at_base: BTreeMap::new(),
             log: None,
         }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::learnt::sources::{Sources, line_follower};
 use impact_map_format::{BlobId, CaseId, Framework};
 use impact_selector::local::LearntCase;
 use impact_selector::{Result, Selection, Selector, text};
 use rustc_hash::FxHashMap;
 
+use crate::company::{self, Companies};
+use crate::learnt::sources::{Sources, line_follower};
 use crate::options::Options;
 use crate::past::Past;
 use crate::roster::{Case, File, LAST, Roster, Standing};
@@ -22,11 +23,15 @@ pub struct Known<'a, 's> {
 }
 
 impl Known<'_, '_> {
-    pub fn roster(&self, selection: &Selection, options: &Options) -> Result<Roster> {
+    pub fn roster(&self, selection: &Selection, options: &Options) -> Result<(Roster, Companies)> {
         let is_everything = selection.whole_suite || options.shadow;
         let mut learnt: FxHashMap<&str, Vec<(u32, &LearntCase)>> = FxHashMap::default();
         self.past.notes.learnt_cases().for_each(|it| learnt.entry(&it.1.path).or_default().push(it));
         let mut paths: Vec<&str> = selection.tests.iter().map(|file| file.test.as_str()).collect();
+        paths.extend(self.past.failures.orders.iter().flatten().map(|member| member.path.as_str()));
+        // The first part of a whole suite also runs whatever the command finds and no part has.
+        let first_part = selection.split.as_ref().filter(|plan| plan.whole_suite && plan.part == 1);
+        paths.extend(first_part.iter().flat_map(|plan| &plan.others).map(String::as_str));
         if is_everything {
             for file in self.selector.map.files() {
                 let (_, entry) = file?;
@@ -34,24 +39,32 @@ impl Known<'_, '_> {
             }
             paths.extend(learnt.keys());
         }
-        let mut roster = Roster { is_open: is_everything, ..Roster::default() };
+        let mut roster = Roster { is_open: is_everything || first_part.is_some(), ..Roster::default() };
         for path in paths {
             if !roster.files.contains_key(path) && self.selector.project.root.join(path).is_file() {
                 self.add_file(&mut roster, path, learnt.get(path).map_or(&[], Vec::as_slice))?;
             }
         }
-        let mut rank = 0;
+        // An open failure runs first, after the tests that it failed after. Their passes prove nothing of it.
+        let (companies, mut rank) = (self.past.failures.placed(&roster), 0);
+        let open = companies.failures().filter(|at| self.past.is_owed(&roster.cases[*at]));
+        let company = company::longest(open.filter_map(|at| Some(companies.of(at)?.0))).concat();
+        for at in &company {
+            roster.select(*at, rank);
+            rank += 1;
+        }
         selection.tests.iter().for_each(|test| roster.want(test, &mut rank));
         if is_everything {
             roster.want_the_rest(selection.whole_suite);
         }
         if !options.rerun && !options.shadow {
             self.spare_verified(&mut roster);
+            company.iter().for_each(|at| roster.cases[*at].standing = Standing::Wanted);
         }
         for case in roster.cases.iter_mut().filter(|case| options.fail_fast && case.is_waiting()) {
             case.is_excused = self.past.tends_to_fail(case);
         }
-        Ok(roster)
+        Ok((roster, companies))
     }
 
     fn add_file(&self, roster: &mut Roster, path: &str, learnt: &[(u32, &LearntCase)]) -> Result<()> {

@@ -38,5 +38,10 @@ pub enum Round {
     UnrecordedFiles,
     Selected(usize),
     Retry(usize),
+    /// Failures, each after the tests that ran before it.
+    Replay(usize),
     AtBase(usize),
+    WithNeighbours(usize),
+    /// Shows whether the command fails for any other cause than its failing tests.
+    WithoutFailures,
 }

@@ -78,9 +78,10 @@ impl Survey {
             "{MARK}\n## Running tests\n\n\
              After each edit, run `impact run {since}`. It runs only the tests that this branch can break,\n\
              committed or not, and skips those that have passed on the same code. Exit 1 means that there is work\n\
-             to do: fix what is *newly failing*, and find out why anything was *not run*. Tests that are *already\n\
-             failing* or *flaky* are not caused by your change. If a failure seems unrelated to your change, add\n\
-             `--check-base`. If confidence is low, run the whole suite. `--format json` gives the same as data, and\n\
+             to do: fix what is *newly failing* or went wrong outside any test, and find out why anything was *not\n\
+             run*. Tests that are *already failing* or *flaky* are not caused by your change. Check that you meant\n\
+             any that are *newly skipped* or *deleted*. If a failure seems unrelated, add `--check-base`. If the run\n\
+             says that confidence is low, run the whole suite. `--format json` gives the same as data, and\n\
              `impact why TEST {since}` explains a selection. If there is no map, run `impact record` once.\n"
         )
     }

@@ -1,11 +1,14 @@
 //! Enters the messages of one boot in the roster.
 
+use std::collections::BTreeMap;
 use std::process::ExitStatus;
+use std::rc::Rc;
 
 use impact_map_format::{Outcome, Recording};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::messages::{Attempt, Failure, Item, Message};
+use crate::company;
+use crate::messages::{Failure, Item, Message};
 use crate::roster::{Case, File, Roster, Standing};
 
 pub struct Ending {
@@ -14,11 +17,23 @@ pub struct Ending {
     pub is_complete: bool,
     pub has_failures: bool,
     pub errors: Vec<Failure>,
+    pub was_filtered: bool,
+    pub borrowed: Vec<String>,
+    /// Every process that began its tests ended as its framework told it to.
+    pub has_usual_exits: bool,
+    /// The command's status is that of such a process, with none between the two.
+    pub is_runners_status: bool,
 }
 
 /// What has been heard of one boot.
 #[derive(Default)]
 pub struct Listener {
+    boot: usize,
+    /// By process, then by start: each case, with which of its attempts those were.
+    starts: BTreeMap<u32, BTreeMap<usize, (usize, Vec<usize>)>>,
+    was_filtered: bool,
+    borrowed: Vec<String>,
+    exits: Vec<(u32, i32)>,
     began: usize,
     ended: usize,
     loaded: FxHashSet<String>,
@@ -30,6 +45,10 @@ pub struct Listener {
 }
 
 impl Listener {
+    pub fn new(boot: usize) -> Self {
+        Self { boot, ..Self::default() }
+    }
+
     /// How many results there have been.
     pub fn done(&self) -> usize {
         self.reported.len()
@@ -47,13 +66,19 @@ impl Listener {
             Message::Unloadable(path, error) => roster.files.entry(path).or_default().load_error = Some(error),
             Message::Found(item) => _ = self.place(item, roster),
             // The signal may be what made it fail.
-            Message::Result(_, Attempt { outcome: Outcome::Failed, .. }) | Message::Error(_) if is_signalled => {}
-            Message::Result(item, attempt) => {
-                let (at, has_failed) = (self.place(item, roster), attempt.outcome == Outcome::Failed);
+            Message::Result(.., attempt) if is_signalled && attempt.run.outcome == Outcome::Failed => {}
+            Message::Error(_) if is_signalled => {}
+            Message::Result(item, (process, start), attempt) => {
+                let (at, has_failed) = (self.place(item, roster), attempt.run.fails_the_command());
+                let (_, attempts) = self.starts.entry(process).or_default().entry(start).or_insert((at, Vec::new()));
+                attempts.push(roster.cases[at].attempts.len());
                 roster.cases[at].attempts.push(attempt);
                 self.reported.push(at);
                 return has_failed.then_some(at);
             }
+            Message::Filtered => self.was_filtered = true,
+            Message::Borrowed(path) => self.borrowed.push(path),
+            Message::Exited(parent, status) => self.exits.push((parent, status)),
             Message::Error(error) => self.errors.push(error),
         }
         None
@@ -99,12 +124,27 @@ impl Listener {
                 case.standing = if case.attempts.is_empty() { Standing::Gone } else { case.standing };
             }
         }
-        let ended_failing =
-            |at: &usize| roster.cases[*at].attempts.last().is_some_and(|it| it.outcome == Outcome::Failed);
+        let mut has_failures = false;
+        for starts in self.starts.values() {
+            let (order, mut hash): (Rc<[usize]>, _) = (starts.values().map(|(at, _)| *at).collect(), company::NOBODY);
+            for (position, (at, attempts)) in starts.values().enumerate() {
+                for nth in attempts {
+                    let Some(attempt) = roster.cases[*at].attempts.get_mut(*nth) else { continue };
+                    (attempt.run.boot, attempt.run.company) = (self.boot, hash);
+                    (attempt.order, attempt.position) = (Rc::clone(&order), position);
+                    has_failures |= attempt.run.fails_the_command();
+                }
+                hash = company::with(hash, *at);
+            }
+        }
         Ending {
             status,
             is_complete: self.began > 0 && self.began == self.ended,
-            has_failures: self.reported.iter().any(ended_failing),
+            has_failures,
+            was_filtered: self.was_filtered,
+            borrowed: self.borrowed,
+            has_usual_exits: self.exits.len() >= self.began,
+            is_runners_status: status.code().is_some_and(|code| self.exits.contains(&(std::process::id(), code))),
             // A helper script may have died without harm.
             errors: if status.success() { Vec::new() } else { self.errors },
         }

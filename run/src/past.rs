@@ -1,21 +1,25 @@
 //! What the recording and earlier runs say of a case: of the code as it is now, and as it was before the change.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use crate::learnt::snapshot::{Affected, Comparer, Snapshot};
 use impact_engine::learnt::Edges;
-use impact_map_format::{CaseId, Outcome};
+use impact_map_format::{CaseId, Outcome, Topic};
 use impact_selector::change::Change;
+use impact_selector::index::failure_key;
 use impact_selector::local::store::{self, Layer, Parts};
 use impact_selector::local::{Notes, Pending, Trouble};
 use impact_selector::{Result, Selector};
 use rustc_hash::FxHashMap;
 
+use crate::company::Failures;
 use crate::history::{History, Sighting, Witness};
+use crate::learnt::snapshot::{Affected, Comparer, Snapshot};
+use crate::learnt::sources::Sources;
+use crate::messages::Failure;
 use crate::options::runs_everything_if_unsure;
 use crate::roster::Case;
-use crate::verdict::Earlier;
+use crate::verdict::Source;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum When {
@@ -31,22 +35,28 @@ pub struct Past<'a> {
     pub notes: Notes,
     edges: Edges,
     pub history: History,
+    pub failures: Failures,
     pub now: Snapshot,
     pub base: Snapshot,
     pub setting: u64,
     comparer: RefCell<Comparer<'a>>,
     compared: RefCell<Compared>,
+    by_change: OnceCell<Affected>,
 }
 
 impl<'a> Past<'a> {
-    pub fn read(selector: &'a Selector, change: &Change, setting: u64, uses_layer: bool) -> Result<Self> {
+    pub fn read(sources: &Sources<'a>, change: &Change, setting: u64, uses_layer: bool) -> Result<Self> {
+        let selector = sources.selector;
         // The selection has warned of a layer that cannot be read.
         let layer = uses_layer.then(|| store::read(&selector.project, &selector.map, Parts::History).ok());
-        let Layer { notes, edges, history } = layer.flatten().unwrap_or_default();
+        let Layer { notes, edges, history, failures } = layer.flatten().unwrap_or_default();
         let mut history = History::decode(&history, &selector.map);
         let now = Snapshot::take(selector, &mut history.texts)?;
-        let (base, comparer) = (Snapshot::of_commit(change.base.clone()), RefCell::new(Comparer::new(selector)));
-        Ok(Self { selector, notes, edges, history, now, base, setting, comparer, compared: RefCell::default() })
+        let (base, comparer) =
+            (Snapshot::of_commit(change.base.clone()), RefCell::new(Comparer::new(selector, sources.files.clone())));
+        let failures = Failures::decode(&failures, selector.map.fingerprint());
+        let (compared, by_change) = Default::default();
+        Ok(Self { selector, notes, edges, history, failures, now, base, setting, comparer, compared, by_change })
     }
 
     /// None stands for the moment of the recording.
@@ -103,15 +113,20 @@ impl<'a> Past<'a> {
         self.owed(case).is_some_and(|it| it.base != self.base.commit)
     }
 
-    /// It was newly failing under an edit of this base, and now fails the same way on the base itself.
+    /// It was newly failing under an edit of this base, and fails the same way now that no edit reaches it.
     pub fn outlives_its_change(&self, case: &Case) -> bool {
         let failed_so_under_edit = |it: &Sighting| {
-            case.failure().is_some_and(|now| now.fingerprint == it.failure)
+            case.failure().is_some_and(|now| self.is_same(it.failure, now))
                 && !self.between(Some(it.moment), When::Base).is_identical
         };
-        self.now == self.base
-            && self.is_owed(case)
+        let compare = || self.comparer.borrow_mut().affected(&self.base, &self.now, &self.history.texts, &self.edges);
+        let is_untouched = |number| {
+            let affected = self.by_change.get_or_init(compare);
+            !affected.has_unresolved && !affected.includes(number, &case.path, &case.name)
+        };
+        self.is_owed(case)
             && !self.is_owed_from_elsewhere(case)
+            && case.number.is_some_and(is_untouched)
             && self.sightings(case).any(failed_so_under_edit)
     }
 
@@ -147,27 +162,52 @@ impl<'a> Past<'a> {
         self.sightings(case).map(|it| it.outcome).chain(recorded).any(|it| it == Outcome::Failed)
     }
 
-    /// Whether it failed the last time that it ran on code like today's.
-    pub fn last_failed_on_this_code(&self, case: &Case) -> bool {
-        match self.sightings(case).find(|it| self.holds(case, it, When::Now, true)) {
-            Some(latest) => latest.outcome == Outcome::Failed && self.has_this_setting(latest.moment),
-            None => {
-                self.recorded(case).is_some_and(|it| it.outcome == Outcome::Failed)
-                    && self.is_alike(case, None, When::Now, true)
-            }
-        }
+    fn latest_on_this_code(&self, case: &Case) -> Option<&Sighting> {
+        self.sightings(case)
+            .next()
+            .filter(|it| self.holds(case, it, When::Now, true) && self.has_this_setting(it.moment))
     }
 
-    /// How it did before the change. `failure` is how it fails now, if it does.
-    pub fn earlier(&self, case: &Case, failure: Option<u64>) -> Earlier {
+    /// Whether it last ran on code like today's.
+    pub fn has_run_on_this_code(&self, case: &Case) -> bool {
+        self.latest_on_this_code(case).is_some()
+    }
+
+    pub fn last_failed_on_this_code(&self, case: &Case) -> bool {
+        self.latest_on_this_code(case).is_some_and(|it| it.outcome == Outcome::Failed)
+    }
+
+    /// Whether the recording saw it pass on code like the base's.
+    pub fn passed_when_recorded(&self, case: &Case) -> bool {
+        self.recorded(case).is_some_and(|it| it.outcome == Outcome::Passed)
+            && self.is_alike(case, None, When::Base, false)
+    }
+
+    /// Each outcome that it had before the change, with how it failed, and the best source of them.
+    pub fn earlier(&self, case: &Case) -> (Vec<(Outcome, u64)>, Source) {
         // A run's moment differs from the base by the change itself, so no file of that may go unexplained.
-        let seen: Vec<_> = self.sightings(case).filter(|it| self.holds(case, it, When::Base, true)).collect();
+        let mut seen: Vec<_> = self.sightings(case).filter(|it| self.holds(case, it, When::Base, true)).collect();
         if let Some(checked) = seen.iter().find(|it| it.witness == Witness::BaseCheck) {
-            return Earlier::from_outcomes(&[(checked.outcome, checked.failure)], failure);
+            return (vec![(checked.outcome, checked.failure)], Source::Base);
         }
+        // A run that found it newly failing is no witness in its defence.
+        seen.retain(|it| it.outcome != Outcome::Failed || !self.is_owed(case));
         let recorded = self.recorded(case).filter(|_| self.is_alike(case, None, When::Base, false));
         let outcomes =
             seen.iter().map(|it| (it.outcome, it.failure)).chain(recorded.map(|it| (it.outcome, it.failure)));
-        Earlier::from_outcomes(&Vec::from_iter(outcomes), failure)
+        (outcomes.collect(), if recorded.is_some() { Source::Recording } else { Source::EarlierRun })
+    }
+
+    /// The message of a failure that was seen in this checkout.
+    pub fn message_of(&self, fingerprint: u64) -> Option<&str> {
+        self.failures.messages.get(&fingerprint).map(|(_, message)| message.as_str())
+    }
+
+    /// Whether an earlier failure, by its fingerprint, is the same as this one.
+    pub fn is_same(&self, fingerprint: u64, failure: &Failure) -> bool {
+        let recorded = || self.selector.map.lookup(Topic::Failure, &failure_key(fingerprint, failure.likeness));
+        fingerprint == failure.fingerprint
+            || self.failures.messages.get(&fingerprint).is_some_and(|(likeness, _)| *likeness == failure.likeness)
+            || recorded().is_ok_and(|cases| !cases.is_empty())
     }
 }

@@ -4,67 +4,57 @@ use std::path::Path;
 
 use impact_map_format::Framework;
 
-use crate::roster::{Case, File, Roster, Standing};
+use crate::roster::{Case, Roster, Standing};
 
 #[derive(Clone, Copy)]
-pub enum Goal<'a> {
+pub enum Goal {
     /// All that has yet to run, with any case that only the runner knows.
     Due { fail_fast: bool },
-    /// These cases and no others, in ascending order.
-    Again(&'a [usize]),
+    /// The wanted cases and no others.
+    Again,
+    /// The same, in one process.
+    Replay,
 }
 
 pub struct Plan<'a> {
     pub roster: &'a Roster,
-    pub goal: Goal<'a>,
+    pub goal: Goal,
 }
 
 impl Plan<'_> {
     pub fn is_everything(&self) -> bool {
-        self.roster.is_open && matches!(self.goal, Goal::Due { .. })
-    }
-
-    fn wants_case(&self, at: usize) -> bool {
-        match self.goal {
-            Goal::Due { .. } => self.roster.cases[at].is_waiting(),
-            Goal::Again(cases) => cases.binary_search(&at).is_ok(),
-        }
-    }
-
-    fn wants_file(&self, file: &File) -> bool {
-        match self.goal {
-            Goal::Due { .. } => self.roster.is_due(file),
-            Goal::Again(_) => file.cases.iter().any(|at| self.wants_case(*at)),
-        }
+        self.roster.is_open
     }
 
     pub fn count(&self) -> usize {
-        (0..self.roster.cases.len()).filter(|at| self.wants_case(*at)).count()
+        self.roster.cases.iter().filter(|case| case.is_waiting()).count()
     }
 
     pub fn frameworks(&self) -> Vec<Framework> {
         let is_needed = |framework: &Framework| {
-            self.roster.files.values().any(|it| it.framework == *framework && self.wants_file(it))
+            self.roster.files.values().any(|it| it.framework == *framework && self.roster.is_due(it))
         };
         [Framework::Minitest, Framework::Rspec].into_iter().filter(is_needed).collect()
     }
 
-    pub fn to_text(&self, root: &Path, adds_files: bool) -> String {
+    /// `settings` are further options, each as `name=value`.
+    pub fn to_text(&self, root: &Path, adds_files: bool, settings: &[String]) -> String {
         let options = [
             ("everything", self.is_everything()),
             ("add_files", adds_files),
             ("fail_fast", matches!(self.goal, Goal::Due { fail_fast: true })),
-            ("only_known", matches!(self.goal, Goal::Again(_))),
+            ("only_known", !matches!(self.goal, Goal::Due { .. })),
         ];
         let (mut text, root) = (String::new(), root.to_string_lossy());
-        add_line(&mut text, [&*root].into_iter().chain(options.iter().filter(|it| it.1).map(|it| it.0)));
+        let options = options.iter().filter(|it| it.1).map(|it| it.0).chain(settings.iter().map(String::as_str));
+        add_line(&mut text, [&*root].into_iter().chain(options));
         let rank = |is_wanted: bool, rank: u32| if is_wanted { rank.to_string() } else { String::new() };
         for (path, file) in &self.roster.files {
             let framework = if file.framework == Framework::Rspec { "rspec" } else { "minitest" };
-            add_line(&mut text, ["file", path, framework, &rank(self.wants_file(file), file.rank)]);
+            add_line(&mut text, ["file", path, framework, &rank(self.roster.is_due(file), file.rank)]);
             let cases = file.cases.iter().map(|at| (*at, &self.roster.cases[*at]));
             for (at, case) in cases.filter(|(_, case)| case.standing != Standing::Gone) {
-                let (slot, rank, line) = (at.to_string(), rank(self.wants_case(at), case.rank), case.line.to_string());
+                let (slot, rank, line) = (at.to_string(), rank(case.is_waiting(), case.rank), case.line.to_string());
                 add_line(&mut text, ["case", &slot, &rank, &flags(case), &line, &case.locator, &case.name]);
             }
         }

@@ -9,6 +9,7 @@ pub use impact_selector::record::Mode;
 use impact_selector::record::{Before, check_place, make_map, progress_bar, read_shards, store};
 use impact_selector::{Error, Project, Result};
 
+use crate::messages::Failure;
 use crate::suite::{Recorder, Supervisor, Terms, runner};
 
 const MOST_WARNINGS: usize = 10;
@@ -65,6 +66,9 @@ pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)
             "give the command that runs the suite after `--`; it has to pass RUBYOPT on to Ruby",
         ));
     }
+    let root = format!("{}/", project.root.display());
+    let messages = recording.cases.iter().map(|case| &case.result.failure).filter(|it| !it.is_empty());
+    let failures: Vec<_> = messages.map(|message| Failure::of(&message.replace(&root, ""), "")).collect();
     let data = make_map(project, recording, Some(&before), sources, &progress)?;
     progress.finish_and_clear();
     if data.cases.is_empty() {
@@ -86,6 +90,10 @@ pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)
     project.state_folder()?;
     let old_path = project.existing_map_path(options.map.as_deref());
     let (data, bytes) = store(data, &path, &old_path, options.mode, warn)?;
+    if !failures.is_empty() && options.map.is_none() {
+        // Without them a later run only has one message less to show.
+        let _ = project.open_map(None).and_then(|map| crate::remember::note_recorded(project, &map, &failures));
+    }
     // Freeing a large map piece by piece takes a second, and the process is about to end.
     let data = std::mem::ManuallyDrop::new(data);
     Ok(Report {

@@ -13,6 +13,8 @@ pub struct Report {
     pub selection: Selection,
     /// The likeliest to fail first.
     pub results: Vec<CaseReport>,
+    /// The recorded tests that the change deletes, renames or comments out.
+    pub deleted: Vec<TestName>,
     /// What went wrong outside any test.
     pub errors: Vec<SuiteError>,
     pub interrupted: bool,
@@ -52,11 +54,15 @@ impl Report {
         matches!(self.conclusion(), Conclusion::Failed | Conclusion::Interrupted)
     }
 
+    /// Whether no test was left to a later run of the whole suite.
+    pub fn covers_whole_suite(&self) -> bool {
+        let selection = &self.selection;
+        selection.whole_suite || self.shadow.is_some() || selection.split.as_ref().is_some_and(|it| it.whole_suite)
+    }
+
     /// Whether the tests that did not run may well fail.
     pub fn needs_whole_suite(&self) -> bool {
-        let selection = &self.selection;
-        let is_part_of_whole = selection.split.as_ref().is_some_and(|it| it.whole_suite);
-        selection.confidence == Confidence::Low && !(selection.whole_suite || self.shadow.is_some() || is_part_of_whole)
+        self.selection.confidence == Confidence::Low && !self.covers_whole_suite()
     }
 }
 
@@ -74,6 +80,13 @@ pub struct CaseReport {
     pub backtrace: Vec<String>,
     pub implicated: Vec<String>,
     pub earlier: Option<Earlier>,
+    /// The message before the change, where it was another.
+    pub earlier_message: Option<String>,
+    /// Why it is excused, or why not, where the outcome alone does not say.
+    pub evidence: Option<String>,
+    /// For a failure that depends on order: the tests that ran before it.
+    pub ran_after: Vec<String>,
+    pub newly_skipped: bool,
     pub attempts: usize,
     pub rerun: Option<String>,
     #[serde(skip)]
@@ -91,7 +104,7 @@ pub struct Shadow {
     /// How many cases are newly failing.
     pub failures: usize,
     /// Those of them that the selection left out.
-    pub missed: Vec<Missed>,
+    pub missed: Vec<TestName>,
     /// The time of all the cases, and of those that were not selected.
     pub seconds: f64,
     pub seconds_saved: f64,
@@ -100,7 +113,7 @@ pub struct Shadow {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Missed {
+pub struct TestName {
     pub test: String,
     pub name: Option<String>,
 }
@@ -113,7 +126,7 @@ impl Shadow {
             results.iter().filter(|it| counts(it)).filter_map(|it| it.seconds).fold(0.0, |sum, it| sum + it)
         };
         let missed =
-            failing().filter(|it| !it.is_selected).map(|it| Missed { test: it.test.clone(), name: it.name.clone() });
+            failing().filter(|it| !it.is_selected).map(|it| TestName { test: it.test.clone(), name: it.name.clone() });
         let mut shadow = Self {
             failures: failing().count(),
             missed: missed.collect(),

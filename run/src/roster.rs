@@ -8,20 +8,11 @@ use impact_selector::selection::TestFile;
 use rustc_hash::FxHashMap;
 
 use crate::messages::{Attempt, Failure};
+pub use crate::verdict::Standing;
+use crate::verdict::{self, Try};
 
 /// The rank of what only a run of everything includes.
 pub const LAST: u32 = u32::MAX;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Standing {
-    /// It is listed only so that the runner can tell it from the others.
-    #[default]
-    Spare,
-    Wanted,
-    Verified,
-    /// Its file loaded without it.
-    Gone,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Case {
@@ -51,12 +42,21 @@ impl Case {
         self.standing == Standing::Wanted && self.attempts.is_empty()
     }
 
+    pub fn tries(&self) -> Vec<Try> {
+        self.attempts.iter().map(|attempt| attempt.run).collect()
+    }
+
     pub fn outcome(&self) -> Option<Outcome> {
-        self.attempts.iter().map(|attempt| attempt.outcome).reduce(Outcome::and)
+        verdict::outcome(&self.tries())
+    }
+
+    pub fn failed_attempt(&self) -> Option<&Attempt> {
+        let failures = self.attempts.iter().filter(|attempt| attempt.failure.is_some());
+        failures.min_by_key(|attempt| attempt.run.is_retried)
     }
 
     pub fn failure(&self) -> Option<&Failure> {
-        self.attempts.iter().find_map(|attempt| attempt.failure.as_ref())
+        self.failed_attempt()?.failure.as_ref()
     }
 }
 
@@ -119,7 +119,7 @@ impl Roster {
         *rank += 1;
     }
 
-    fn select(&mut self, at: usize, rank: u32) {
+    pub fn select(&mut self, at: usize, rank: u32) {
         let case = &mut self.cases[at];
         if !case.is_selected {
             (case.standing, case.is_selected, case.rank) = (Standing::Wanted, true, rank);
@@ -131,6 +131,19 @@ impl Roster {
             (case.standing, case.is_selected) = (Standing::Wanted, case.is_selected || is_selected);
         }
         self.files.values_mut().for_each(|file| file.is_open = true);
+    }
+
+    /// A copy on which nothing has run, and only these cases are wanted, in this order.
+    pub fn for_another_boot(&self, order: &[usize]) -> Self {
+        let mut roster = Self { is_open: false, ..self.clone() };
+        for case in roster.cases.iter_mut().filter(|case| case.standing != Standing::Gone) {
+            (case.standing, case.attempts) = (Standing::Spare, Vec::new());
+        }
+        for (at, rank) in order.iter().zip(0..).filter(|(at, _)| self.cases[**at].standing != Standing::Gone) {
+            (roster.cases[*at].standing, roster.cases[*at].rank) = (Standing::Wanted, rank);
+        }
+        roster.files.values_mut().for_each(|file| (file.is_open, file.was_loaded) = (false, false));
+        roster
     }
 
     /// The recorded cases that need not run.

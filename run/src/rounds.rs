@@ -1,29 +1,31 @@
-//! The boots of a run: what is due, then the retries, then the look at the base.
+//! The boots of a run: what is due, then those that look into its failures.
 
 use std::time::SystemTime;
 
 use impact_selector::{Project, Result, Selector};
 
-use crate::base::Base;
+use crate::base::{self, Base};
 use crate::boot::Launcher;
-use crate::carry;
 use crate::command::Commands;
 use crate::course::Course;
 use crate::events::{Event, Round, Tell};
+use crate::hearings::{self, Hearings, errors_of};
 use crate::inquiry::Inquiry;
-use crate::listener::Ending;
 use crate::options::Options;
 use crate::plan::{Goal, Plan};
-use crate::report::SuiteError;
 use crate::roster::{Case, Roster};
 use crate::suite::{Recorder, carried};
+use crate::verdict::Ground;
+use crate::{carry, company};
 
 const USUAL_RETRIES: u8 = 1;
 const RETRIES_IF_FLAKY: u8 = 3;
-const LOG_LINES_SHOWN: usize = 20;
+/// A failure that passes alone gets at least this many chances to pass in its company.
+const LEAST_REPLAYS: u8 = 2;
 const LIBRARY: &carried::Files = carry![
     "impact_runner.rb",
     "impact_runner/boot.rb",
+    "impact_runner/compile_cache.rb",
     "impact_runner/driver.rb",
     "impact_runner/fields.rb",
     "impact_runner/pairing.rb",
@@ -34,10 +36,9 @@ const LIBRARY: &carried::Files = carry![
 pub struct Rounds<'a, 's> {
     project: &'a Project,
     options: &'a Options,
-    commands: &'a Commands,
     inquiry: &'a Inquiry<'a, 's>,
     base: Base<'a, 's>,
-    launcher: Launcher<'a>,
+    hearings: Hearings<'a>,
     course: Course,
     tell: Tell<'a>,
 }
@@ -54,117 +55,164 @@ impl<'a, 's> Rounds<'a, 's> {
         let project = &selector.project;
         let launcher = Launcher::start(selector, Recorder::find_or_unpack(LIBRARY, project)?, options, tell)?;
         let course = Course { has_booted: true, ..Course::default() };
-        Ok(Self { project, options, commands, inquiry, base, launcher, course, tell })
+        Ok(Self { project, options, inquiry, base, hearings: Hearings { launcher, commands }, course, tell })
     }
 
     pub fn run(mut self, roster: &mut Roster) -> Result<Course> {
         loop {
             let waiting_before = waiting(roster);
             self.run_what_is_due(roster)?;
+            self.meet_earlier_company(roster)?;
             self.retry(roster)?;
-            self.excuse_if_undone(roster);
-            if self.options.check_base && !self.launcher.was_interrupted() {
-                self.check_base(roster);
-            }
+            self.look_at_base(roster);
+            self.try_with_neighbours(roster)?;
             // `--fail-fast` goes on if it stopped for a failure that turned out not to be the change's.
             let is_stopped = self.options.fail_fast && !self.course.is_complete && self.course.errors.is_empty();
             let has_progressed = (1..waiting_before).contains(&waiting(roster));
-            if !is_stopped
-                || !has_progressed
-                || self.launcher.was_interrupted()
-                || !self.inquiry.unexplained(roster, &self.course).is_empty()
-            {
+            if !is_stopped || !has_progressed || self.was_interrupted() || !self.unexplained(roster, None).is_empty() {
                 break;
             }
         }
-        let (was_interrupted, log) = (self.launcher.was_interrupted(), self.launcher.keep_log());
-        Ok(Course { was_interrupted, log, recordings: self.launcher.recordings, ..self.course })
+        self.explain_status(roster)?;
+        let launcher = self.hearings.launcher;
+        let (was_interrupted, log) = (launcher.was_interrupted(), launcher.keep_log());
+        Ok(Course { was_interrupted, log, recordings: launcher.recordings, ..self.course })
+    }
+
+    fn was_interrupted(&self) -> bool {
+        self.hearings.launcher.was_interrupted()
+    }
+
+    /// The newly failing cases, or those of them that are so on one ground. An interrupted run looks into none.
+    fn unexplained(&self, roster: &Roster, ground: Option<Ground>) -> Vec<usize> {
+        let all = self.inquiry.newly_failing(roster, &self.course).filter(|_| !self.was_interrupted());
+        all.filter(|(_, own)| ground.is_none() || *own == ground).map(|(at, _)| at).collect()
     }
 
     fn run_what_is_due(&mut self, roster: &mut Roster) -> Result<()> {
         let (goal, course) = (Goal::Due { fail_fast: self.options.fail_fast }, &mut self.course);
-        let plan = Plan { roster, goal };
+        let (plan, Hearings { launcher, commands }) = (Plan { roster, goal }, &mut self.hearings);
         (self.tell)(Event::RoundBegan(match plan.count() {
             _ if plan.is_everything() => Round::WholeSuite,
             0 => Round::UnrecordedFiles,
             count => Round::Selected(count),
         }));
         course.is_complete = true;
-        for command in self.commands.for_frameworks(&plan.frameworks()) {
+        for command in commands.for_frameworks(&plan.frameworks()) {
             let mut on_failure = |case: &Case| {
                 if !self.inquiry.past.tends_to_fail(case) {
                     course.first_failure.get_or_insert_with(SystemTime::now);
                     (self.tell)(Event::Failed { name: &case.name, path: &case.path });
                 }
             };
-            let ending = self.launcher.boot(&command, None, roster, goal, &mut on_failure)?;
-            if self.launcher.was_interrupted() {
+            let ending = launcher.boot(&command, None, roster, goal, &mut on_failure)?;
+            if launcher.was_interrupted() {
                 course.is_complete = false;
                 break;
             }
-            course.errors.extend(errors_of(&ending, &self.launcher));
+            let is_runners = ending.has_usual_exits && (ending.is_runners_status || command.is_plain_runner());
+            course.has_doubtful_status |= !ending.status.success() && !is_runners;
+            course.was_filtered |= ending.was_filtered;
+            course.errors.extend(errors_of(&ending, launcher));
             course.is_complete &= ending.is_complete && course.errors.is_empty();
         }
         Ok(())
     }
 
+    /// A failure of an earlier run that passes now runs again after the tests that it failed after.
+    fn meet_earlier_company(&mut self, roster: &mut Roster) -> Result<()> {
+        let mut cases = self.unexplained(roster, Some(Ground::CompanyNotMet));
+        cases.retain(|at| self.course.replayed.insert(*at));
+        let companies: Vec<_> = cases.iter().filter_map(|at| Some(self.inquiry.companies.of(*at)?.0)).collect();
+        for order in company::longest(companies) {
+            (self.tell)(Event::RoundBegan(Round::Replay(order.len())));
+            self.hearings.again(roster, order, &cases, Goal::Replay)?;
+        }
+        Ok(())
+    }
+
+    /// Failures run by themselves first, which is quick. One that passes so runs again in its company.
     fn retry(&mut self, roster: &mut Roster) -> Result<()> {
-        let chosen = self.options.retries.or(self.project.config.run.retries);
+        let (chosen, past) = (self.options.retries.or(self.project.config.run.retries), self.inquiry.past);
+        let retries =
+            |case: &Case| chosen.unwrap_or(if past.has_been_flaky(case) { RETRIES_IF_FLAKY } else { USUAL_RETRIES });
         for round in 1..=u8::MAX {
-            let usual = |case| if self.inquiry.past.has_been_flaky(case) { RETRIES_IF_FLAKY } else { USUAL_RETRIES };
-            let mut cases = self.inquiry.unexplained(roster, &Course::default());
-            cases.retain(|at| round <= chosen.unwrap_or_else(|| usual(&roster.cases[*at])));
-            if cases.is_empty() || self.launcher.was_interrupted() {
+            let (mut cases, ordered) =
+                (self.unexplained(roster, None), self.unexplained(roster, Some(Ground::DependsOnOrder)));
+            cases.retain(|at| round <= retries(&roster.cases[*at]) && roster.cases[*at].failure().is_some());
+            cases.retain(|at| ordered.binary_search(at).is_err() && !self.course.at_base.contains_key(at));
+            if cases.is_empty() {
                 break;
             }
             (self.tell)(Event::RoundBegan(Round::Retry(cases.len())));
-            let goal = Goal::Again(&cases);
-            for command in self.commands.for_frameworks(&Plan { roster, goal }.frameworks()) {
-                self.launcher.boot(&command, None, roster, goal, &mut |_| {})?;
+            let mut order = cases.clone();
+            order.sort_by_key(|at| roster.cases[*at].failed_attempt().map(|it| it.position));
+            self.hearings.again(roster, &order, &cases, Goal::Again)?;
+        }
+        for round in 1..=u8::MAX {
+            let mut cases = self.unexplained(roster, Some(Ground::DependsOnOrder));
+            let most =
+                |at: usize| Some(retries(&roster.cases[at])).filter(|it| *it > 0).map(|it| it.max(LEAST_REPLAYS));
+            cases.retain(|at| Some(round) <= most(*at) && !self.course.at_base.contains_key(at));
+            if cases.is_empty() {
+                break;
+            }
+            for order in hearings::orders_of_failures(roster, &cases) {
+                (self.tell)(Event::RoundBegan(Round::Replay(order.len())));
+                self.hearings.again(roster, &order, &cases, Goal::Replay)?;
             }
         }
         Ok(())
     }
 
-    /// With its change undone, a run is a look at the base: a failure that stays was not the change's.
-    fn excuse_if_undone(&mut self, roster: &Roster) {
-        let mut cases = self.inquiry.unexplained(roster, &self.course);
-        cases.retain(|at| self.inquiry.past.outlives_its_change(&roster.cases[*at]));
-        self.course.at_base.extend(cases.into_iter().map(|at| (at, roster.cases[at].attempts.first().cloned())));
+    /// With its change undone, a run is itself a look at the base. Otherwise that takes `--check-base`.
+    fn look_at_base(&mut self, roster: &Roster) {
+        let (course, past) = (&self.course, self.inquiry.past);
+        let mut cases = self.unexplained(roster, None);
+        cases.retain(|at| roster.cases[*at].failure().is_some() && !course.at_base.contains_key(at));
+        let is_undone = |at: &usize| past.outlives_its_change(&roster.cases[*at]);
+        cases.retain(|at| self.options.check_base || is_undone(at));
+        let recordings = &self.hearings.launcher.recordings;
+        let mut shared = self.base.shared_inputs(roster, &cases, recordings);
+        cases.retain(|at| !shared.contains_key(at));
+        if let Some((_, path)) = shared.pop_first() {
+            (self.tell)(Event::BaseUnchecked(&base::is_shared(&path)));
+        }
+        let (undone, cases): (Vec<_>, Vec<_>) = cases.into_iter().partition(is_undone);
+        self.course.at_base.extend(undone.into_iter().map(|at| (at, roster.cases[at].failed_attempt().cloned())));
+        if !cases.is_empty() {
+            (self.tell)(Event::RoundBegan(Round::AtBase(cases.len())));
+            match self.base.attempts(&mut self.hearings.launcher, roster, &cases) {
+                Ok(attempts) => self.course.at_base.extend(attempts),
+                Err(error) => (self.tell)(Event::BaseUnchecked(&error)),
+            }
+        }
     }
 
-    fn check_base(&mut self, roster: &Roster) {
-        let mut cases = self.inquiry.unexplained(roster, &self.course);
-        cases.retain(|at| !self.course.at_base.contains_key(at));
-        if cases.is_empty() {
-            return;
+    /// A test that passed in the recording and fails at the base either needs other tests, or meets spoilt state.
+    fn try_with_neighbours(&mut self, roster: &Roster) -> Result<()> {
+        let mut cases = self.unexplained(roster, Some(Ground::BaseIsSpoilt));
+        cases.retain(|at| !self.course.with_neighbours.contains_key(at));
+        if !cases.is_empty() {
+            (self.tell)(Event::RoundBegan(Round::WithNeighbours(cases.len())));
+            let passes = self.hearings.after_neighbours(roster, &cases, self.inquiry.map.suite_seconds())?;
+            self.course.with_neighbours.extend(cases.into_iter().zip(passes));
         }
-        (self.tell)(Event::RoundBegan(Round::AtBase(cases.len())));
-        match self.base.attempts(&mut self.launcher, roster, &cases) {
-            Ok(attempts) => self.course.at_base.extend(attempts),
-            Err(error) => (self.tell)(Event::BaseUnchecked(&error)),
+        Ok(())
+    }
+
+    /// Excused failures explain a failing status only if the command succeeds without them.
+    fn explain_status(&mut self, roster: &Roster) -> Result<()> {
+        let is_red = !self.course.errors.is_empty() || !self.course.is_complete || self.was_interrupted();
+        if self.course.has_doubtful_status && !is_red && self.unexplained(roster, None).is_empty() {
+            (self.tell)(Event::RoundBegan(Round::WithoutFailures));
+            self.course.errors = self.hearings.without_failures(roster)?;
         }
+        Ok(())
     }
 }
 
 /// How many cases have yet to run; as many as can be while some may be unknown.
 fn waiting(roster: &Roster) -> usize {
     if roster.has_begun() { roster.cases.iter().filter(|case| case.is_waiting()).count() } else { usize::MAX }
-}
-
-/// A runner that ends badly with no failure to show for it has died.
-fn errors_of(ending: &Ending, launcher: &Launcher<'_>) -> Vec<SuiteError> {
-    let mut errors: Vec<SuiteError> = Vec::new();
-    for error in &ending.errors {
-        let error = SuiteError { message: error.message.clone(), location: error.frames.first().cloned() };
-        if !errors.contains(&error) {
-            errors.push(error);
-        }
-    }
-    let was_killed = ending.status.code().is_none();
-    if errors.is_empty() && (was_killed || (!ending.status.success() && !ending.has_failures)) {
-        let message = format!("the runner ended with {}\n{}", ending.status, launcher.log.last_lines(LOG_LINES_SHOWN));
-        errors.push(SuiteError { message: message.trim_end().to_owned(), location: None });
-    }
-    errors
 }

@@ -2,18 +2,20 @@
 
 use std::time::{Instant, SystemTime};
 
-use crate::learnt::sources::Sources;
+use impact_engine::learnt::Used;
 use impact_selector::limits::budget;
 use impact_selector::{Request, Result, Selector};
 
 use crate::base::Base;
 use crate::choice::{Choice, choose};
 use crate::command::Commands;
+use crate::company::Companies;
 use crate::course::Course;
 use crate::enlist::Known;
 use crate::events::{Event, Tell};
 use crate::implicate::Suspects;
 use crate::inquiry::Inquiry;
+use crate::learnt::sources::Sources;
 use crate::options::Options;
 use crate::past::Past;
 use crate::remember::Memory;
@@ -21,6 +23,7 @@ use crate::report::{Report, Shadow};
 use crate::results::Results;
 use crate::roster::Roster;
 use crate::rounds::Rounds;
+use crate::vanished;
 use crate::verdict::judge;
 
 pub struct Run<'a> {
@@ -33,6 +36,7 @@ pub struct Run<'a> {
     sources: Sources<'a>,
     past: Past<'a>,
     roster: Roster,
+    companies: Companies,
 }
 
 impl<'a> Run<'a> {
@@ -43,51 +47,58 @@ impl<'a> Run<'a> {
         // The time is for the cases that have to run, which are known only later.
         let budget = request.limits.budget.take_if(|_| request.limits.split.is_none());
         let mut choice = choose(selector, &request)?;
-        let past = Past::read(selector, &choice.change, commands.setting(), request.uses_local_layer)?;
+        let past = Past::read(&sources, &choice.change, commands.setting(), request.uses_local_layer)?;
 
         let (renamed, runs_rspec) = (&choice.findings.renamed, commands.runs_rspec());
         let known = Known { selector, sources: &sources, past: &past, renamed, runs_rspec };
-        let mut roster = known.roster(&choice.selection, options)?;
+        let (mut roster, mut companies) = known.roster(&choice.selection, options)?;
         if let Some(budget) = budget {
             budget::apply_except(selector.mapped(), budget, &roster.verified(), &mut choice.selection)?;
-            roster = known.roster(&choice.selection, options)?;
+            (roster, companies) = known.roster(&choice.selection, options)?;
         }
-        Ok(Self { selector, options, choice, commands, started, sources, past, roster })
+        Ok(Self { selector, options, choice, commands, started, sources, past, roster, companies })
     }
 
     pub fn execute(self, tell: Tell<'_>) -> Result<Report> {
-        let Self { selector, options, choice, commands, started, sources, past, mut roster } = self;
-        let (Choice { change, findings, selection }, commands, sources, past) = (choice, &commands, &sources, &past);
+        let Self { selector, options, choice, commands, started, sources, past, mut roster, companies } = self;
+        let (Choice { change, findings, mut selection }, commands, sources, past) =
+            (choice, &commands, &sources, &past);
         let (clock, is_whole_suite) = (Instant::now(), selection.whole_suite);
-        let inquiry = &Inquiry { map: &selector.map, change: &change, past };
-        let memory = Memory { selector, sources, past, started };
+        let inquiry = &Inquiry { map: &selector.map, change: &change, past, companies: &companies };
+        let memory = Memory { selector, sources, past, started, companies: &companies };
 
         let mut course = Course::default();
         if roster.has_work() {
-            let base = Base { selector, commit: change.base.as_ref(), sources, commands };
+            let base = Base { selector, change: &change, sources, commands };
             let rounds = Rounds::start(selector, options, commands, inquiry, base, tell)?;
             // If this fails, so will `remember`, which says so.
             let _ = memory.note_as_unfinished(&roster, is_whole_suite);
             course = rounds.run(&mut roster)?;
+            course.keeps_owing = course.was_filtered || commands.excludes_a_tag();
         }
         let (roster, course) = (&roster, &course);
 
         let judgement = |at| judge(&inquiry.evidence(roster, at, course));
         let judgements: Vec<_> = (0..roster.cases.len()).map(judgement).collect();
         let suspects = Suspects::new(&selector.map, sources, &change, &findings, &course.recordings);
-        let results = Results { roster, course, commands, is_whole_suite, fail_fast: options.fail_fast };
+        let results = Results { inquiry, roster, course, commands, is_whole_suite, fail_fast: options.fail_fast };
         let results = results.list(&judgements, suspects)?;
 
         let mut shadow = options.shadow.then(|| Shadow::of(&results, past.history.tally));
         let verdicts: Vec<_> = judgements.iter().map(|it| it.map(|it| it.verdict)).collect();
-        if let Err(error) = memory.remember(roster, course, &verdicts, shadow.as_mut(), tell) {
-            tell(Event::NotRemembered(&error));
+        match memory.remember(roster, course, &verdicts, shadow.as_mut(), tell) {
+            Ok(learnt) => selection.gaps.retain(|gap| {
+                !gap.is_untested || !learnt.contains(&Used::closing(&gap.path, gap.symbol.as_deref()).key())
+            }),
+            Err(error) => tell(Event::NotRemembered(&error)),
         }
+        let deleted = vanished::tests(&selector.map, &change, &findings, roster)?;
         let until_failure = course.first_failure.and_then(|at| at.duration_since(started).ok());
         let report = Report {
             schema: 1,
             selection,
             results,
+            deleted,
             errors: course.errors.clone(),
             interrupted: course.was_interrupted,
             seconds: clock.elapsed().as_secs_f64(),

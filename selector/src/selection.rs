@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 pub use impact_engine::rank::seconds;
 pub use impact_engine::{Confidence, How, SymbolReport};
-use impact_engine::{Findings, rank};
+use impact_engine::{Findings, Reason, rank};
 use impact_map_format::Map;
 pub use impact_model::Edit;
 use serde::Serialize;
@@ -54,6 +54,7 @@ impl Selection {
             path: it.path.clone(),
             symbol: it.symbol.clone(),
             reason: wording::of(&it.reason),
+            is_untested: !matches!(it.reason, Reason::OutdatedTestsLeftOut(_) | Reason::ReadersLeftOut(_)),
         });
         let mut selection = Self {
             schema: 1,
@@ -136,6 +137,9 @@ pub struct Gap {
     pub path: String,
     pub symbol: Option<String>,
     pub reason: String,
+    /// It says that no test runs the code, which a run may prove wrong.
+    #[serde(skip)]
+    pub is_untested: bool,
 }
 
 /// How `--split` has divided a selection.

@@ -28,6 +28,15 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(text.chars().map(show).collect())
 }
 
+/// Cuts the middle out of a long line, since a message's cause stands at its end.
+pub fn shortened(line: &str, most: usize) -> Cow<'_, str> {
+    let starts = || line.char_indices().map(|(at, _)| at);
+    match starts().nth(most).and(starts().nth(most / 2).zip(starts().nth_back(most / 2))) {
+        Some((start, end)) => Cow::Owned(format!("{} ... {}", &line[..start], &line[end..])),
+        None => Cow::Borrowed(line),
+    }
+}
+
 /// `5073` as `5,073`.
 pub fn number(value: usize) -> String {
     let digits = value.to_string();

@@ -38,7 +38,10 @@ impl Checkout {
 
     /// Touches only the files that differ, as an editor would.
     pub fn show(&mut self, project: &Project) {
-        let files = render::files(project);
+        self.show_files(render::files(project));
+    }
+
+    pub fn show_files(&mut self, files: Files) {
         for path in self.files.keys().filter(|path| !files.contains_key(*path)).map(|path| self.folder.path(path)) {
             fs::remove_file(&path).expect("delete a file");
             // As with git, a folder goes with its last file.
@@ -78,6 +81,22 @@ impl Checkout {
         let passes = || self.run(command).is_green() && !runner::ran_nothing(&self.last_run.borrow());
         assert!(recording.status.success() || !passes(), "the tests pass, but {recording}");
         recording.status.success().then_some(())
+    }
+
+    /// Runs git, which is to leave these files.
+    pub fn git(&mut self, arguments: &str, files: Files) {
+        self.folder.shell(&format!("git {arguments}")).success();
+        self.files = files;
+    }
+
+    pub fn diff(&self) -> String {
+        self.folder.shell("git status --short; git diff HEAD").stdout
+    }
+
+    /// Runs a command of `impact` with no options, so on the project's usual runner.
+    pub fn impact(&self, tool: &Tool, command: &str, project: &Project) -> support::Finished {
+        let (binary, order) = (support::quote(&tool.binary), project.order);
+        self.folder.shell(&format!("{}; MT_NO_PLUGINS=1 SEED={order} {binary} {command}", *WITHOUT_RUBYGEMS))
     }
 
     pub fn select(&self, tool: &Tool) -> Value {

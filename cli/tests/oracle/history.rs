@@ -29,6 +29,10 @@ impl Version {
         Self { project: composer.project, made, update: None }
     }
 
+    pub fn edit(&self, grammar: &[Construct], random: Random) -> Self {
+        self.edited(grammar, random, Occasion::Uncommitted)
+    }
+
     pub fn update_command(&self) -> Option<String> {
         let test = self.project.tests().into_iter().find(|test| Some(test.part) == self.update)?;
         Some(runner::files(&self.project, &test.file))
@@ -61,7 +65,7 @@ impl History {
     /// Each of a seed's edits has numbers of its own, so that one can be played without the others.
     pub fn edit(&self, grammar: &[Construct], seed: u64, number: usize) -> Version {
         let random = branch(&mut Random::new(seed ^ (number as u64 + 1) << 48));
-        self.base().edited(grammar, random, Occasion::Uncommitted)
+        self.base().edit(grammar, random)
     }
 
     /// Records the first commit and makes the others. Gives nothing if a recorded test fails.
@@ -79,7 +83,7 @@ impl History {
     }
 }
 
-fn branch(random: &mut Random) -> Random {
+pub fn branch(random: &mut Random) -> Random {
     Random::new(random.below(usize::MAX) as u64)
 }
 

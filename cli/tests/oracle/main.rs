@@ -5,6 +5,8 @@
 //!     play       history, in a checkout
 //!     judge      judge; a miss goes on to shrink and scenario
 //!
+//! `sequences` holds `impact run` to the same projects.
+//!
 //! As a test it plays a few fixed seeds; `benches/oracle` plays any number.
 
 mod campaign;
@@ -16,6 +18,7 @@ mod failures;
 mod grammar;
 mod history;
 mod judge;
+mod leaks;
 mod model;
 #[path = "../scenarios/player.rs"]
 mod player;
@@ -27,6 +30,7 @@ mod runner;
 mod scenario;
 #[path = "../scenarios/script.rs"]
 mod script;
+mod sequences;
 mod shrink;
 #[path = "../support/mod.rs"]
 mod support;
@@ -79,6 +83,24 @@ fn no_failing_test_is_missed_at_high_confidence() {
         assert!(tally.high * 2 > tally.breaking && tally.mean_share() < 0.7, "too much was selected\n{tally}");
     }
     assert!(tally.passes(), "{}", if is_bench { "see above".into() } else { tally.to_string() });
+}
+
+#[test]
+fn no_run_is_green_on_a_change_that_breaks_the_suite() {
+    let (first, count) = (setting("SEED").unwrap_or(1) as u64, setting("SEQUENCES"));
+    let binary = std::env::var("IMPACT_ORACLE_BINARY").unwrap_or(support::IMPACT.into());
+    let mut score = sequences::play(first..first + count.unwrap_or(6) as u64, &Tool { binary, select_options: &[] });
+    let false_greens = std::mem::take(&mut score.false_greens);
+    if count.is_some() {
+        let sequences::Score { sequences, runs, red_trees, greens, .. } = score;
+        let _ = writeln!(
+            std::io::stderr(),
+            "{sequences} sequences, {runs} runs: {red_trees} on a broken tree, of which {} exited 0; {greens} others exited 0",
+            false_greens.len()
+        );
+    }
+    assert!(false_greens.is_empty(), "{}", false_greens.join("\n\n"));
+    assert!(count.is_some() || (score.red_trees > 3 && score.greens > 3), "too little was tried: {score:?}");
 }
 
 #[test]

@@ -72,7 +72,7 @@ end";
 
 #[test]
 fn a_file_that_the_parser_does_not_understand() {
-    let source = "module Odd\n  SHOW = -> it; own { own = it }\n  def self.get = send(:binding).eval('@kept ||= Gauge.read')\nend";
+    let source = "module Odd\n  def self.half(it) = (it = it /2; it)\n  def self.get = send(:binding).eval('@kept ||= Gauge.read')\nend";
     assert_last_reuses_the_gauge(source, &[("b", "Odd.get"), ("c", "Odd.get")]);
 }
 

@@ -5,10 +5,13 @@ mod support;
 
 mod commands;
 mod endurance;
+mod excuses;
 mod init;
 mod learning;
 mod options;
+mod reports;
 mod rspec;
+mod sparing;
 mod verdicts;
 
 use serde_json::Value;

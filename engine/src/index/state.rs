@@ -2,7 +2,9 @@
 
 use impact_map_format::{FileData, MapData};
 use impact_model::names::{Names, Namespace};
-use impact_model::{Node, NodeSet, ScopeId, ScopeKind, SymbolKind, Topic, absorb, conventions, reference, symbols_of};
+use impact_model::{
+    Node, NodeSet, ScopeId, ScopeKind, SymbolKind, Topic, absorb, conventions, others_of, reference, symbols_of,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::known::{Keys, Known};
@@ -100,8 +102,13 @@ pub fn link(data: &mut MapData, names: &[Names], known: &Known<'_>, keys: &mut K
     let readers = readers(wanted.cloned().collect(), &places, keys);
     for (statement, states) in &fed {
         let readers_of = |(state, class): &(State, Option<&str>)| match class {
+            // The class's cases and its own statements are reached anyway, as its users and its declarations.
             Some(class) => {
-                keys.get(&(Topic::User, (*class).to_owned())).map_or_else(NodeSet::new, |it| it & &readers[state])
+                let users =
+                    keys.get(&(Topic::User, (*class).to_owned())).map_or_else(NodeSet::new, |it| it & &readers[state]);
+                let is_elsewhere =
+                    |node: &Node| node.symbol().is_none_or(|it| places[it.index()].owner() != Some(class));
+                others_of(&users).filter(is_elsewhere).map(Node::number).collect()
             }
             None => readers[state].clone(),
         };

@@ -17,6 +17,10 @@ use crate::step::{Doubt, Wider};
 
 /// What doubts may add: this share of the suite's time, or else this many seconds.
 const ALLOWANCE: (f64, f64) = (0.1, 5.0);
+/// Outdated tests that take less than this share of the suite's time are not worth a search.
+const NEGLIGIBLE: f64 = 0.002;
+/// How many callers a search reads before it takes all the tests that are left.
+const MOST_CALLERS: u64 = 300;
 
 /// Each doubt comes with the vertex that raised it.
 pub fn weigh(cx: &Cx<'_>, doubts: &[(usize, &Doubt)], chains: &mut Chains<'_, '_>, findings: &mut Findings) {
@@ -33,8 +37,8 @@ pub fn weigh(cx: &Cx<'_>, doubts: &[(usize, &Doubt)], chains: &mut Chains<'_, '_
             }
             Wider::Cases { cases, is_likely } if !cases.is_subset(&selected) => {
                 let (cases, link) = (cases - &selected, chains.link(*vertex, why, findings));
-                if seconds(cx, &cases) <= seconds_left {
-                    seconds_left -= seconds(cx, &cases);
+                if let Some(left) = left_after(cx, &cases, seconds_left) {
+                    seconds_left = left;
                     selected |= &cases;
                     findings.evidence.push(Evidence { cases, signal: Signal::Static, link });
                 } else if *is_likely {
@@ -47,8 +51,9 @@ pub fn weigh(cx: &Cx<'_>, doubts: &[(usize, &Doubt)], chains: &mut Chains<'_, '_
     outdated(cx, words, cases_of(&cx.outdated) - selected, allowance, findings);
 }
 
-fn seconds(cx: &Cx<'_>, cases: &NodeSet) -> f64 {
-    cases.iter().map(|number| cx.facts.case(CaseId(number)).seconds()).sum()
+/// What is left of some seconds once the cases have run, if they fit.
+fn left_after(cx: &Cx<'_>, cases: &NodeSet, seconds: f64) -> Option<f64> {
+    cases.iter().try_fold(seconds, |left, it| Some(left - cx.facts.case(CaseId(it)).seconds()).filter(|it| *it >= 0.0))
 }
 
 /// Follows words to their callers, one level at a time.
@@ -60,24 +65,45 @@ fn outdated(
     findings: &mut Findings,
 ) {
     let mut seen: BTreeSet<String> = level.keys().cloned().collect();
-    let has_new_tests =
-        cx.drift.symbols.iter().any(|it| (it.is_in_test && it.recorded.is_none()) || !it.hosts.is_empty());
+    let new_tests =
+        || cx.drift.symbols.iter().filter(|it| (it.is_in_test && it.recorded.is_none()) || !it.hosts.is_empty());
+    let has_new_tests = new_tests().next().is_some();
+    let is_negligible = !has_new_tests && left_after(cx, &in_doubt, NEGLIGIBLE * cx.facts.suite_seconds()).is_some();
+    if let Some(link) = level.values().next().filter(|_| is_negligible && !in_doubt.is_empty()) {
+        return findings.evidence.push(Evidence { cases: in_doubt, signal: Signal::Static, link: *link });
+    }
+    let mut callers_left = MOST_CALLERS;
     while !level.is_empty() && (has_new_tests || !in_doubt.is_empty()) {
         let (mut found, mut left) = (Vec::new(), in_doubt.clone());
         for (word, link) in &level {
             let cases = naming(cx, word) & &left;
             left -= &cases;
-            seconds_left -= seconds(cx, &cases);
-            if seconds_left < 0.0 {
+            let Some(after) = left_after(cx, &cases, seconds_left) else {
                 return leave_open(Reason::OutdatedTestsLeftOut(in_doubt.len()), *link, findings);
-            }
+            };
+            seconds_left = after;
             found.extend((!cases.is_empty()).then_some(Evidence { cases, signal: Signal::Static, link: *link }));
         }
         findings.evidence.extend(found);
         in_doubt = left;
         let mut next = BTreeMap::new();
-        for (word, link) in level {
-            for caller in callers(cx, &word, link, findings).into_iter().filter(|it| seen.insert(it.clone())) {
+        let is_settled = !has_new_tests && in_doubt.is_empty();
+        for (word, link) in level.into_iter().filter(|_| !is_settled) {
+            let spellings = calls::spellings(cx.facts, &word).into_iter();
+            let recorded = spellings
+                .fold(NodeSet::new(), |all, it| all | cx.facts.callers(it) | cx.facts.lookup(Topic::Gained, it));
+            match callers_left.checked_sub(recorded.len()) {
+                Some(left) => callers_left = left,
+                None if !has_new_tests && left_after(cx, &in_doubt, seconds_left).is_some() => {
+                    return findings.evidence.push(Evidence { cases: in_doubt, signal: Signal::Static, link });
+                }
+                None => {
+                    let tests = in_doubt.len() + new_tests().filter(|it| it.case.is_some()).count() as u64;
+                    return leave_open(Reason::OutdatedTestsLeftOut(tests), link, findings);
+                }
+            }
+            let words = cx.symbols_in(&recorded).into_iter().flat_map(calls::words).map(str::to_owned);
+            for caller in words.chain(gainers(cx, &word, link, findings)).filter(|it| seen.insert(it.clone())) {
                 next.insert(caller, link);
             }
         }
@@ -88,7 +114,7 @@ fn outdated(
 /// The outdated cases that ran code which has a word. If a load or a cache did, any of them may hold its result.
 fn naming(cx: &Cx<'_>, word: &str) -> NodeSet {
     let mut nodes = calls::naming(cx.facts, word);
-    for spelling in calls::spellings(cx.facts, word) {
+    for spelling in if cx.has_gainers { calls::spellings(cx.facts, word) } else { Vec::new() } {
         for code in cx.gainers(spelling).filter_map(|(_, drifted)| cx.symbol(drifted.recorded?)) {
             nodes |= code.ran();
             nodes.extend(code.node());
@@ -98,12 +124,10 @@ fn naming(cx: &Cx<'_>, word: &str) -> NodeSet {
     if nodes.max().is_some_and(|last| last >= FIRST_SCOPE) { cx.outdated.clone() } else { nodes }
 }
 
-/// The words of the code that has this one. A new test that has it is selected, since nothing is known of it.
-fn callers(cx: &Cx<'_>, word: &str, link: LinkId, findings: &mut Findings) -> Vec<String> {
+/// The words of the code that has come to have this one. A new test that has it is selected, since nothing is known of it.
+fn gainers(cx: &Cx<'_>, word: &str, link: LinkId, findings: &mut Findings) -> Vec<String> {
     let mut words = Vec::new();
     for spelling in calls::spellings(cx.facts, word) {
-        let recorded = cx.symbols_in(&(cx.facts.callers(spelling) | cx.facts.lookup(Topic::Gained, spelling)));
-        words.extend(recorded.into_iter().flat_map(calls::words).map(str::to_owned));
         for (_, drifted) in cx.gainers(spelling) {
             let is_new_test = drifted.is_in_test && drifted.recorded.is_none();
             words.extend(drifted.words.iter().filter(|_| drifted.case.is_none()).cloned());

@@ -6,6 +6,7 @@ use impact_model::reference::{is_constant, last_segment};
 use impact_model::{Node, NodeSet, Topic, symbols_of};
 
 use super::conventional::named_after;
+use super::roles::{self, Role};
 use crate::calls;
 use crate::cx::Cx;
 use crate::drift::DriftedSymbol;
@@ -25,7 +26,10 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         return;
     }
     match suspect {
+        Suspect::Edit(id) if roles::role(cx.edit(*id).code) == Role::Case => {}
         Suspect::Edit(id) => calls::words(cx.edit(*id).code).into_iter().for_each(|word| doubt(word, out)),
+        Suspect::Word(word) if !cx.has_gainers => doubt(word, out),
+        _ if !cx.has_gainers => {}
         Suspect::Word(word) => {
             doubt(word, out);
             gainers(cx, word, out);
@@ -34,8 +38,6 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
                 callers_of(cx, word).for_each(|caller| out.suspect(Suspect::Call(caller.place())));
             }
         }
-        // With nothing that has come to call anything, no chain of callers leads anywhere.
-        Suspect::Call(_) if cx.drift.symbols.is_empty() && cx.facts.lookup(Topic::Outdated, "").is_empty() => {}
         Suspect::Call(place) => {
             let callee = cx.code(*place);
             let ran = callee.ran();

@@ -1,6 +1,7 @@
 //! Code that writes to state which outlives a test may leave something there for a later one, which runs none of it.
 //! Most such writes are undone or harmless, so the readers are a doubt and not a certainty.
 
+use impact_model::names::Namespace;
 use impact_model::reference::{self, last_segment};
 use impact_model::{Edit, NodeSet, SymbolKind, Topic, cases_of, conventions};
 
@@ -63,7 +64,10 @@ fn readers(cx: &Cx<'_>, (writer, target): &(Code<'_>, String)) -> NodeSet {
         let methods = cx.definitions(class).into_iter().flat_map(Code::inwards).filter(has_it);
         methods.fold(asking(name) & facts.lookup(Topic::User, class), |all, method| all | method.ran())
     };
-    match (root.strip_prefix('@'), writer.resolve(root)) {
+    // Looking through a class's ancestors is slow, and few constants there hide one at the top.
+    let at_top = || Some(root.to_owned()).filter(|it| facts.defines(it));
+    let constant = reference::is_constant(root).then(|| at_top().or_else(|| writer.resolve(root))).flatten();
+    match (root.strip_prefix('@'), constant) {
         (Some(name), _) => writer.owner().map(|it| of_class(it, name.trim_start_matches('@'))).unwrap_or_default(),
         _ if root.starts_with('$') => facts.lookup(Topic::Name, root),
         (_, Some(class)) if !attribute.is_empty() && facts.class(&class).is_some() => of_class(&class, attribute),

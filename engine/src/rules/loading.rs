@@ -150,8 +150,20 @@ fn raising(cx: &Cx<'_>, path: &str, out: &mut Steps) {
 /// A changed statement may raise as it loads. One test that loads the file would show that.
 fn show_that_it_loads(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
     let path = cx.source(id).path();
-    let first = if cx.was(id).is_loaded { cx.facts.lookup(Topic::Loaded, path) } else { cx.listing(path) };
+    let first = match cx.source(id).file.old {
+        _ if cx.was(id).is_loaded => cx.facts.lookup(Topic::Loaded, path),
+        Some(_) => cx.listing(path),
+        None => cx.listing(path) | loaders_of_neighbours(cx, path),
+    };
     out.one_of(loaders(cx, first).cases, Reason::ShowsItLoads(path.to_owned()));
+}
+
+/// A gem that loads the files of a folder, as Zeitwerk does, will load a new one too. No `require` names those.
+fn loaders_of_neighbours(cx: &Cx<'_>, path: &str) -> NodeSet {
+    let mut nearest = text::folders(path).map(|folder| cx.facts.under(Topic::Loaded, &format!("{folder}/")));
+    let loading = nearest.find(|nodes| !nodes.is_empty()).filter(|_| !conventions::in_tests(path)).unwrap_or_default();
+    let requires = cx.symbols_in(&loading).into_iter().filter(|it| roles::is_require(*it)).filter_map(Code::node);
+    &loading - requires.collect::<NodeSet>()
 }
 
 #[cfg(test)]

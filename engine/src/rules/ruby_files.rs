@@ -43,7 +43,8 @@ fn file(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
     if by_file {
         out.touch(was.ran_anything(), Signal::File, Reason::Runs(path.to_owned()));
     }
-    if !now.is_test() && cx.edits(id).any(|changed| changed.head && !changed.code.kind().is_method()) {
+    let loads_differently = || cx.edits(id).any(|changed| changed.head && !changed.code.kind().is_method());
+    if !now.is_test() && (source.file.old.is_none() || loads_differently()) {
         out.otherwise(aspect(Aspect::Symbols), aspect(Aspect::Loads));
     }
     if was.is_loaded || now.is_test() {

@@ -72,3 +72,8 @@ pub fn is_quiet(path: &str) -> bool {
 pub fn is_scratch(path: &str) -> bool {
     in_folder(path, "tmp/") || in_folder(path, "log/")
 }
+
+/// Large folders that tools keep, and that no test lists.
+pub fn is_tools_folder(path: &str) -> bool {
+    matches!(file_name(path), ".git" | "node_modules")
+}

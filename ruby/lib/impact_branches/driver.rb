@@ -40,6 +40,8 @@ module ImpactBranches
 
     def ended = nil
 
+    def filtered = nil
+
     def error(_context, _error) = nil
   end
 end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../impact_recorder/frameworks"
+require_relative "compile_cache"
 require_relative "driver"
 require_relative "fields"
 require_relative "pairing"
@@ -18,8 +19,9 @@ module ImpactRunner
   class << self
     def boot
       Frameworks.drive(Driver.new)
+      CompileCache.install
       narrow_rake_loader(session.plan) if $PROGRAM_NAME.end_with?("rake_test_loader.rb") && session
-      at_exit { note_death($!) } # rubocop:disable Style/SpecialGlobalVars
+      at_exit { note_exit($!) } # rubocop:disable Style/SpecialGlobalVars
     end
 
     # Nil outside a run, and in any process that a test started.
@@ -47,6 +49,13 @@ module ImpactRunner
       session.load_files
     end
 
+    # Rails runs `test:prepare`, which builds the assets, only for a command that names no file, and ours names one.
+    def load_rails_tests
+      command = ::Rails::Command::TestCommand if defined?(::Rails::Command::TestCommand)
+      command.allocate.send(:run_prepare_task) if session && command&.private_method_defined?(:run_prepare_task)
+      load_files
+    end
+
     private
 
     # Rake's TestTask names every test file, and loading them can take longer than the planned cases.
@@ -57,10 +66,12 @@ module ImpactRunner
       ARGV.unshift(*plan.files_to_load("minitest")) if plan.adds_files?
     end
 
-    def note_death(error)
-      return if error.nil? || error.is_a?(SystemExit) || error.is_a?(SignalException)
-
-      session&.error("", error)
+    def note_exit(error)
+      if error.nil? || error.is_a?(SystemExit)
+        @session&.exited(error)
+      elsif !error.is_a?(SignalException)
+        session&.error("", error)
+      end
     end
   end
 end

@@ -27,21 +27,26 @@ module ImpactRunner
 
     def case_began(test)
       item = test.choice or return
-      lambda do
-        item.name = test.name
-        test.retried.each { |failure| @claimed.result(item, :failed, 0, failure) }
-        @claimed.result(item, test.status, test.seconds, test.failure)
-        @claimed.failed(item) if test.status == :failed
-      end
+      start = @claimed.next_start
+      -> { report(test, item, start) if test.ran? }
     end
 
     def stopped? = @claimed.stopped?
 
     def ended = @claimed.ended
 
+    def filtered = @claimed.filtered
+
     def error(context, error) = session.error(context, error)
 
     private
+
+    def report(test, item, start)
+      item.name = test.name
+      test.retried.each { |failure| @claimed.result(item, start, :retried, 0, failure) }
+      @claimed.result(item, start, test.status, test.seconds, test.failure)
+      @claimed.failed(item) if test.status == :failed
+    end
 
     def session = ImpactRunner.session || @claimed
 

@@ -8,6 +8,8 @@ module ImpactRunner
   class Plan
     Slot = Struct.new(:number, :rank, :local, :excused, :line, :locator, :name)
     TestFile = Struct.new(:framework, :rank, :slots)
+    # After the selected cases, and before those that are to run last.
+    UNLISTED = 1 << 31
 
     def initialize(text)
       @files = {}
@@ -27,6 +29,8 @@ module ImpactRunner
 
     def fail_fast? = @options.include?("fail_fast")
 
+    def setting(name) = @options.find { |option| option.start_with?("#{name}=") }&.byteslice((name.size + 1)..)
+
     def wants_file?(path) = !file_rank(relative(path)).nil?
 
     # A system test that has never run here may lack its gems, and must not take the other tests with it.
@@ -35,7 +39,7 @@ module ImpactRunner
       own&.start_with?("test/system/") && @files[own].slots.none? { |slot| slot.line.positive? }
     end
 
-    def file_rank(path) = @files.key?(path) ? @files[path].rank : (Float::INFINITY if everything?)
+    def file_rank(path) = @files.key?(path) ? @files[path].rank : (UNLISTED if everything?)
 
     def paths(framework) = @files.select { |_, file| file.framework == framework }.keys
 

@@ -5,11 +5,14 @@ module ImpactRunner
   class Session
     MOST_FRAMES = 40
     FRAME = /\A(.+?):(\d+)(?::in .*)?\z/m
+    # Where the frameworks exit with their result. SimpleCov passes it on.
+    USUAL_EXIT = %r{/(minitest|rspec/core/runner|simplecov)\.rb:}
 
     attr_reader :folder, :plan
 
     def initialize(folder)
       @folder = folder
+      @starts = 0
       @plan = Plan.new(File.binread(File.join(folder, "plan")))
       # Opened now, since a test may stub File or fake the file system.
       @results, @stop = %w[results stop].map { |name| File.open(File.join(folder, name), "ab") }
@@ -29,15 +32,34 @@ module ImpactRunner
     # Places the items, and says which known cases exist. `loaded` are files that may have none left.
     def place(items, loaded)
       write("began")
+      @began_in = Process.pid
       loaded.to_h { |path| [path, []] }.merge(items.group_by(&:path)).each { |path, own| place_file(path, own) }
     end
 
     # The runner has gone through all its cases.
-    def ended = stopped? || write("ended")
+    def ended
+      real = plan.setting("real")
+      $LOADED_FEATURES.each { |path| write("borrowed", path) if path.b.start_with?(real) } if real
+      write("ended") unless stopped?
+    end
 
-    def result(item, status, seconds, failure = nil)
+    def filtered = write("filtered")
+
+    # Numbers a case among those of its process.
+    def next_start = @starts += 1
+
+    def result(item, start, status, seconds, failure = nil)
       micros = (seconds.to_f * 1e6).clamp(0, 1e12).round
-      write("result", *fields_of(item), status, micros, *(failure && details(failure)))
+      write("result", *fields_of(item), Process.pid, start, status, micros, *(failure && details(failure)))
+    end
+
+    # An `abort` is an error. Any other exit than the framework's own goes unreported, and so stays in doubt.
+    def exited(exit)
+      return unless @began_in == Process.pid
+      return write("exited", Process.ppid, 0) if exit.nil? || exit.success?
+      return error("", exit) if exit.message != "exit"
+
+      write("exited", Process.ppid, exit.status) if USUAL_EXIT.match?(Array(exit.backtrace).first.to_s.b)
     end
 
     def error(context, error)

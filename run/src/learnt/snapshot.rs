@@ -13,7 +13,9 @@ use impact_engine::{Findings, How, Signal};
 use impact_selector::change::{Change, ChangedFile, Range, Version, as_text, is_parsed};
 use impact_selector::git::{Differences, Entry, EntryKind, Extent, ObjectId};
 use impact_selector::local::FIRST_LEARNT;
-use impact_selector::{Project, Result, Selector};
+use impact_selector::{Result, Selector};
+
+use super::ignored::Input;
 
 /// The texts of versions that no commit holds.
 pub type Texts = BTreeMap<BlobId, Vec<u8>>;
@@ -24,7 +26,7 @@ pub struct Snapshot {
     pub commit: Option<ObjectId>,
     /// What differs from those: None for a deleted file, and an empty id for content that is not known.
     pub edits: BTreeMap<String, Option<Entry>>,
-    /// The [`stamp`] of each file that the tests used and git ignores.
+    /// The stamp of each [`Input`] that git ignores.
     pub ignored: BTreeMap<String, u64>,
 }
 
@@ -48,20 +50,6 @@ impl Snapshot {
     pub fn forget(&mut self, path: &str) {
         self.edits.insert(path.to_owned(), Some(Entry::file(BlobId::default())));
     }
-}
-
-/// Stands for a file's content; for a large one, its size and time do.
-pub fn stamp(project: &Project, path: &str) -> u64 {
-    use std::os::unix::fs::MetadataExt;
-    let path = project.repo.absolute(path);
-    let bytes = match path.metadata() {
-        Ok(found) if found.is_file() && found.len() < 1 << 20 => std::fs::read(path).ok(),
-        Ok(found) if found.is_file() => {
-            Some(impact_map_format::encode(&(found.len(), found.mtime(), found.mtime_nsec())))
-        }
-        _ => None,
-    };
-    bytes.map_or(0, |bytes| xxhash_rust::xxh3::xxh3_64(&bytes))
 }
 
 /// The cases that may behave differently at two moments.
@@ -100,15 +88,22 @@ impl Affected {
 pub struct Comparer<'a> {
     selector: &'a Selector,
     listings: FxHashMap<Option<ObjectId>, BTreeMap<String, Entry>>,
+    tracked: BTreeMap<String, Entry>,
+    stamps: FxHashMap<String, u64>,
 }
 
 impl<'a> Comparer<'a> {
-    pub fn new(selector: &'a Selector) -> Self {
-        Self { selector, listings: FxHashMap::default() }
+    /// `tracked` is the working tree as git shows it.
+    pub fn new(selector: &'a Selector, tracked: BTreeMap<String, Entry>) -> Self {
+        Self { selector, listings: FxHashMap::default(), tracked, stamps: FxHashMap::default() }
     }
 
     /// Where the two cannot be compared, as when a commit is gone, every case is affected.
     pub fn affected(&mut self, then: &Snapshot, now: &Snapshot, texts: &Texts, edges: &Edges) -> Affected {
+        // No path stands for what a listing has gained or lost.
+        if self.changed_inputs(then).iter().any(|input| matches!(input, Input::Listed(_))) {
+            return Affected::everything();
+        }
         let mut compare = || {
             let files = self.changed_files(then, now, texts)?;
             let change = Change { files, base: then.commit.clone(), ..Change::default() };
@@ -120,6 +115,14 @@ impl<'a> Comparer<'a> {
             Result::Ok(summarize(self.selector.findings_after(&edits, &change, edges)?))
         };
         compare().unwrap_or_else(|_| Affected::everything())
+    }
+
+    fn changed_inputs<'s>(&mut self, then: &'s Snapshot) -> Vec<Input<'s>> {
+        let (project, tracked) = (&self.selector.project, &self.tracked);
+        let mut now = |key: &String| {
+            *self.stamps.entry(key.clone()).or_insert_with(|| Input::of_key(key).stamped(project, tracked).1)
+        };
+        then.ignored.iter().filter(|(key, earlier)| now(key) != **earlier).map(|(key, _)| Input::of_key(key)).collect()
     }
 
     fn changed_files(&mut self, then: &Snapshot, now: &Snapshot, texts: &Texts) -> Result<Vec<ChangedFile>> {
@@ -149,6 +152,7 @@ impl<'a> Comparer<'a> {
     }
 
     fn differences(&mut self, then: &Snapshot, now: &Snapshot) -> Result<Differences> {
+        let inputs = self.changed_inputs(then);
         self.list(&then.commit)?;
         self.list(&now.commit)?;
         let (project, old, new) = (&self.selector.project, &self.listings[&then.commit], &self.listings[&now.commit]);
@@ -171,8 +175,13 @@ impl<'a> Comparer<'a> {
             (old, new) => old != new,
         });
         let unknown = Some(Entry::file(BlobId::default()));
-        let changed = then.ignored.iter().filter(|(path, earlier)| stamp(project, path) != **earlier);
-        found.extend(changed.map(|(path, _)| (path.clone(), (unknown.clone(), unknown.clone()))));
+        for input in inputs {
+            match input {
+                Input::Read(path) => _ = found.entry(path.to_owned()).or_insert((unknown.clone(), unknown.clone())),
+                Input::Probed(path) => _ = found.insert(path.to_owned(), (None, unknown.clone())),
+                Input::Listed(_) => {}
+            }
+        }
         Ok(found)
     }
 

@@ -14,7 +14,7 @@ use impact_selector::{Result, Selector};
 use impact_syntax::diff;
 
 pub struct Sources<'a> {
-    selector: &'a Selector,
+    pub selector: &'a Selector,
     pub files: BTreeMap<String, Entry>,
     outlines: RefCell<FxHashMap<String, Rc<Cow<'a, Outline>>>>,
 }

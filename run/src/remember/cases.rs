@@ -49,7 +49,7 @@ pub fn note_outcomes(roster: &Roster, notes: &mut Notes, verdicts: &[Option<Verd
     let mut newest = Vec::new();
     for ((case, verdict), number) in roster.cases.iter().zip(verdicts).zip(numbers) {
         let (Some(number), Some(outcome)) = (*number, case.outcome()) else { continue };
-        let passing = case.attempts.iter().rfind(|it| it.outcome != Outcome::Failed).map(|it| it.micros);
+        let passing = case.attempts.iter().rfind(|it| it.run.outcome != Outcome::Failed).map(|it| it.micros);
         newest.push(Latest { number, outcome, micros: passing.or(notes.latest_of(number).and_then(|it| it.micros)) });
         if *verdict == Some(Verdict::Flaky) || outcome == Outcome::Failed {
             let trouble = if outcome == Outcome::Failed { Trouble::Failed } else { Trouble::Flaky };

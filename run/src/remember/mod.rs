@@ -1,6 +1,7 @@
 //! Adds a run to the local layer. Each change is made under its lock, to the layer as it is by then.
 
 mod cases;
+mod failures;
 mod pending;
 mod sightings;
 mod tree;
@@ -12,8 +13,11 @@ use crate::learnt::sources::Sources;
 use impact_map_format::Recording;
 use impact_selector::local::store;
 use impact_selector::{Result, Selector};
+use rustc_hash::FxHashSet;
 
+pub use self::failures::note_recorded;
 use self::pending::Ledger;
+use crate::company::{Companies, Failures};
 use crate::course::Course;
 use crate::events::Tell;
 use crate::history::History;
@@ -27,6 +31,7 @@ pub struct Memory<'a, 's> {
     pub sources: &'a Sources<'s>,
     pub past: &'a Past<'s>,
     pub started: SystemTime,
+    pub companies: &'a Companies,
 }
 
 impl<'a, 's> Memory<'a, 's> {
@@ -41,6 +46,7 @@ impl<'a, 's> Memory<'a, 's> {
         store::update(project, map, |layer| self.ledger(roster).add_unfinished(&mut layer.notes, is_whole_suite))
     }
 
+    /// Gives the keys of the edges that it has added.
     pub fn remember(
         &self,
         roster: &Roster,
@@ -48,27 +54,33 @@ impl<'a, 's> Memory<'a, 's> {
         verdicts: &[Option<Verdict>],
         shadow: Option<&mut Shadow>,
         tell: Tell<'_>,
-    ) -> Result<()> {
+    ) -> Result<FxHashSet<u64>> {
         let (project, map, sources, past) = (&self.selector.project, &self.selector.map, self.sources, self.past);
         if !course.has_booted && past.notes.pending.is_empty() {
-            return Ok(());
+            return Ok(FxHashSet::default());
         }
         let (ledger, mut snapshot) = (self.ledger(roster), past.now.clone());
         let unstable = &tree::as_run(project, sources, ledger.started_micros, &course.recordings, &mut snapshot, tell)?;
-        let mut learning = Ok(());
+        let mut learning = Ok(FxHashSet::default());
         store::update(project, map, |layer| {
             let numbers = cases::number(roster, sources, &mut layer.notes, unstable);
             ledger.settle(&mut layer.notes, course, verdicts, &numbers);
             cases::note_outcomes(roster, &mut layer.notes, verdicts, &numbers);
             let mut history = History::decode(&layer.history, map);
             learning = edges(&Lesson { map, sources, unstable }, roster, &course.recordings, &numbers).map(|learnt| {
+                let keys = learnt.keys().copied().collect();
                 layer.edges.add(learnt);
                 sightings::add(&mut history, past, roster, course, snapshot, &numbers);
+                keys
             });
             if let Some(shadow) = shadow {
                 history.tally = shadow.add_to(history.tally);
                 shadow.tally = history.tally;
             }
+            let mut stored = Failures::decode(&layer.failures, map.fingerprint());
+            failures::note_companies(&mut stored, roster, self.companies, &layer.notes, verdicts, &numbers);
+            failures::note_messages(&mut stored, roster, course, &history, map);
+            layer.failures = stored.encode();
             layer.history = history.encode_within_bounds(&layer.notes);
         })?;
         learning

@@ -63,16 +63,10 @@ impl Ledger<'_, '_> {
                 let identities = [identity(case.number, Some(&case.name)), identity(None, Some(&case.name))];
                 match verdicts[*at] {
                     None if case.standing != Standing::Gone => {}
-                    Some(Verdict::NotRun) if !course.is_complete => {
+                    Some(Verdict::NotRun) if !course.is_complete || course.keeps_owing => {
                         more.extend(case.is_selected.then(|| self.pending(Some(case), case.number, false)))
                     }
                     Some(Verdict::NotRun) => finished.extend(identities),
-                    // It was newly failing against an older base.
-                    Some(Verdict::AlreadyFailing)
-                        if self.past.is_owed_from_elsewhere(case) && !course.at_base.contains_key(at) =>
-                    {
-                        finished.extend(identities)
-                    }
                     Some(Verdict::NewlyFailing) => {
                         finished.extend(identities);
                         let base = self.past.owed(case).map_or(&self.past.base.commit, |it| &it.base).clone();
@@ -81,7 +75,7 @@ impl Ledger<'_, '_> {
                     _ => passed.extend(identities),
                 }
             }
-            if file.was_loaded || course.is_complete {
+            if (file.was_loaded || course.is_complete) && !course.keeps_owing {
                 finished.insert((None, None));
             }
             if let Some(all) = notes.pending.get_mut(path) {

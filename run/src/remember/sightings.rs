@@ -27,7 +27,7 @@ pub fn add(
             let failure = checked.fingerprint();
             history.add_sighting(
                 number,
-                Sighting { moment: base, outcome: checked.outcome, failure, witness: Witness::BaseCheck },
+                Sighting { moment: base, outcome: checked.run.outcome, failure, witness: Witness::BaseCheck },
             );
         }
         // A pass in a suite that died must not let the next run skip the death.
@@ -38,8 +38,9 @@ pub fn add(
             Sighting { moment: now, outcome, failure: case.failure().map_or(0, |it| it.fingerprint), witness },
         );
     }
-    if course.is_complete && course.errors.is_empty() && !course.recordings.is_empty() {
+    if course.is_complete && !course.was_filtered && course.errors.is_empty() && !course.recordings.is_empty() {
+        let is_whole = roster.is_open && roster.files.values().all(|file| file.was_loaded || file.is_open);
         let files = roster.files.iter().filter(|(_, file)| file.was_loaded).map(|(path, _)| Some(path.clone()));
-        history.listed.extend(files.chain(roster.is_open.then_some(None)).map(|path| (path, now)));
+        history.listed.extend(files.chain(is_whole.then_some(None)).map(|path| (path, now)));
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 
-use crate::learnt::snapshot::{Snapshot, stamp};
+use crate::learnt::ignored::Input;
+use crate::learnt::snapshot::Snapshot;
 use crate::learnt::sources::Sources;
 use impact_map_format::shard::Unit;
 use impact_map_format::{Recording, Topic};
@@ -32,21 +33,31 @@ pub fn as_run(
             tell(Event::SavedMeanwhile(path));
             unstable.insert(path.to_owned());
         } else if !before.contains_key(path) && !conventions::is_scratch(path) {
-            snapshot.ignored.insert(path.to_owned(), stamp(project, path) ^ u64::from(was_saved));
+            let (key, stamp) = Input::Read(path).stamped(project, before);
+            snapshot.ignored.insert(key, stamp ^ u64::from(was_saved));
         }
+    }
+    let is_unseen =
+        |path: &&str| !before.contains_key(*path) && !conventions::is_scratch(path) && !path.starts_with("../");
+    for path in keys(recordings, &[Topic::Probed]).filter(is_unseen) {
+        snapshot.ignored.extend([Input::Probed(path).stamped(project, before)]);
+    }
+    for pattern in keys(recordings, &[Topic::Listed]).filter(is_unseen) {
+        snapshot.ignored.extend([Input::Listed(pattern).stamped(project, before)]);
     }
     unstable.iter().for_each(|path| snapshot.forget(path));
     Ok(unstable)
 }
 
+fn keys<'a>(recordings: &'a [Recording], topics: &'static [Topic]) -> impl Iterator<Item = &'a str> {
+    recordings.iter().flat_map(|it| &it.units).filter_map(move |unit| match unit {
+        Unit::Probe { topic, key } if topics.contains(topic) => Some(key.as_str()),
+        _ => None,
+    })
+}
+
 /// The files that the tests loaded or read, and did not write.
 fn inputs(recordings: &[Recording]) -> BTreeSet<&str> {
-    let keys = |topics: &'static [Topic]| {
-        recordings.iter().flat_map(|it| &it.units).filter_map(move |unit| match unit {
-            Unit::Probe { topic, key } if topics.contains(topic) => Some(key.as_str()),
-            _ => None,
-        })
-    };
-    let written: BTreeSet<&str> = keys(&[Topic::Wrote]).collect();
-    keys(&[Topic::Read, Topic::Loaded, Topic::LoadedByChild]).filter(|path| !written.contains(path)).collect()
+    let written: BTreeSet<&str> = keys(recordings, &[Topic::Wrote]).collect();
+    keys(recordings, &[Topic::Read, Topic::Loaded, Topic::LoadedByChild]).filter(|it| !written.contains(it)).collect()
 }

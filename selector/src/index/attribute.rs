@@ -10,7 +10,7 @@ use impact_map_format::{
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::failure::{failure_fingerprint, failure_summary};
+use super::failure::{failure_fingerprint, failure_key, failure_likeness};
 
 /// What each node hit, as indexes into the recording's units.
 type Footprints = FxHashMap<u32, NodeSet>;
@@ -82,7 +82,7 @@ fn add_cases(
     let mut groups: FxHashMap<String, NodeSet> = FxHashMap::default();
     for (file, RecordedCase { result, groups: around, hits }) in placed {
         let failure = failure_fingerprint(&result.failure);
-        let how = (failure != 0).then(|| format!("{failure:016x} {}", failure_summary(&result.failure)));
+        let how = (failure != 0).then(|| failure_key(failure, failure_likeness(&result.failure)));
         let case = Case {
             file: FileId(file as u32),
             line: result.line,

@@ -6,26 +6,20 @@ const TEMPORARY_FOLDERS: [&str; 3] = ["/tmp/", "/var/folders/", "/private/var/fo
 /// `9` stands for any digit.
 const TIMES: [&str; 2] = ["9999-99-99 99:99:99", "9999-99-99T99:99:99"];
 const UUID_LENGTH: usize = 36;
-/// A map keeps this many letters of a message.
-const LONGEST_KEPT: usize = 1000;
-const CUT: &str = "...";
 
 /// 0 means no failure.
 pub fn failure_fingerprint(message: &str) -> u64 {
     if message.is_empty() { 0 } else { xxhash_rust::xxh3::xxh3_64(steady(message, "").as_bytes()).max(1) }
 }
 
-/// A message as it is kept, to be shown beside a later one and compared with it.
-pub fn failure_summary(message: &str) -> String {
-    let steady = steady(message, "\n");
-    let kept: String = steady.trim().chars().take(LONGEST_KEPT).collect();
-    if kept.len() < steady.trim().len() { kept + CUT } else { kept }
+/// Equal for messages that differ only by sequence numbers and ids.
+pub fn failure_likeness(message: &str) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(without_ids(&steady(message, "\n")).as_bytes())
 }
 
-/// Whether two summaries differ only by sequence numbers and ids. One that was cut may differ further on.
-pub fn are_same_failure(one: &str, other: &str) -> bool {
-    let is_whole = |summary: &str| summary.chars().count() <= LONGEST_KEPT;
-    is_whole(one) && is_whole(other) && without_ids(one) == without_ids(other)
+/// The key of [`impact_model::Topic::Failure`]. A map holds no message.
+pub fn failure_key(fingerprint: u64, likeness: u64) -> String {
+    format!("{fingerprint:016x} {likeness:016x}")
 }
 
 /// An id is a number at the end of a word (`ann2@`, `user_7`, `/users/7`, `#7`), one that follows `id`, or a UUID.
@@ -101,7 +95,7 @@ mod tests {
 
     #[test]
     fn sequence_numbers_and_ids_make_no_other_failure() {
-        let is_same = |one, other| are_same_failure(&failure_summary(one), &failure_summary(other));
+        let is_same = |one, other| failure_likeness(one) == failure_likeness(other);
         for (one, other) in [
             ("expected \"ann2@example.com\" to end with", "expected \"ann11@example.com\" to end with"),
             ("#<User id: 7, account_id: 3>", "#<User id: 12, account_id: 4>"),
@@ -110,8 +104,7 @@ mod tests {
         ] {
             assert!(is_same(one, other), "{one}");
         }
-        let long = "x ".repeat(LONGEST_KEPT);
-        for (one, other) in [("Actual: 31", "Actual: 32"), ("paid: 3", "paid: 4"), ("1/2", "1/3"), (&long, &long)] {
+        for (one, other) in [("Actual: 31", "Actual: 32"), ("paid: 3", "paid: 4"), ("1/2", "1/3")] {
             assert!(!is_same(one, other), "{one}");
         }
     }

@@ -10,7 +10,7 @@ use impact_map_format::shard::Unit;
 use impact_map_format::{ANY_FILE, FileData, FileEntry, FileRole, Info, MapData, Node, Recording, ScopeId, Topic};
 use rayon::prelude::*;
 
-pub use self::failure::{are_same_failure, failure_fingerprint, failure_summary};
+pub use self::failure::{failure_fingerprint, failure_key, failure_likeness};
 use crate::change::{as_text, read_file};
 use crate::git::{Entry, EntryKind, Repo};
 use crate::{Result, conventions};

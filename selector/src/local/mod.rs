@@ -6,6 +6,7 @@ pub mod store;
 mod troubles;
 
 use impact_engine::learnt::{Learnt, Owed};
+use impact_model::Outcome;
 
 pub use self::notes::{FIRST_LEARNT, Latest, LearntCase, Notes, Pending};
 use self::store::{Layer, Parts};
@@ -35,7 +36,8 @@ pub(crate) fn learnt<'a>(mapped: Mapped<'_>, Layer { notes, edges, .. }: &'a Lay
     }
     let cases = notes.learnt_cases().filter(|(_, case)| exists(&case.path));
     let cases = cases.map(|(number, case)| (number, (case.path.as_str(), case.name.as_str()))).collect();
-    Learnt { edges: (!edges.0.is_empty()).then_some(edges), cases, owed, asked: Vec::new() }
+    let failing = notes.latest.iter().filter(|it| it.outcome == Outcome::Failed).map(|it| it.number).collect();
+    Learnt { failing, edges: (!edges.0.is_empty()).then_some(edges), cases, owed, asked: Vec::new() }
 }
 
 /// Says why there are tests to run though nothing has changed.

@@ -1,7 +1,7 @@
 //! The local layer's one file, which is changed under a lock and replaced by rename.
 //!
-//! After a magic word come the notes, the edges and the history, each with its length and checksum,
-//! so that `select` reads only as far as it needs.
+//! After a magic word come the notes, the edges, the history and the failures, each with its length and checksum,
+//! so that `select` reads only as far as it needs. The first release's files end after the history.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
@@ -24,6 +24,7 @@ pub struct Layer {
     pub edges: Edges,
     /// What only `impact run` reads, in its own encoding.
     pub history: Vec<u8>,
+    pub failures: Vec<u8>,
 }
 
 /// The last part to read.
@@ -50,7 +51,7 @@ pub fn read(project: &Project, map: &Map, last: Parts) -> Result<Layer> {
     if layer.notes.map == map.fingerprint() {
         return Ok(layer);
     }
-    Ok(Layer { notes: layer.notes.carried_to(map)?, edges: Edges::default(), history: layer.history })
+    Ok(Layer { notes: layer.notes.carried_to(map)?, edges: Edges::default(), ..layer })
 }
 
 fn decode(mut file: File, last: Parts) -> Option<Layer> {
@@ -68,7 +69,8 @@ fn decode(mut file: File, last: Parts) -> Option<Layer> {
         (xxh3_64(&bytes) == checksum).then_some(bytes)
     };
     let notes = impact_map_format::decode(&part(Parts::Notes)?).ok()?;
-    Some(Layer { notes, edges: Edges(part(Parts::Edges)?), history: part(Parts::History)? })
+    let (edges, history) = (Edges(part(Parts::Edges)?), part(Parts::History)?);
+    Some(Layer { notes, edges, history, failures: part(Parts::History).unwrap_or_default() })
 }
 
 /// Changes the layer as it is now, which another run may have changed since it was read. A damaged one is set aside.
@@ -83,7 +85,7 @@ pub fn update(project: &Project, map: &Map, change: impl FnOnce(&mut Layer)) -> 
     change(&mut layer);
 
     let mut bytes = MAGIC.to_vec();
-    for part in [&impact_map_format::encode(&layer.notes), &layer.edges.0, &layer.history] {
+    for part in [&impact_map_format::encode(&layer.notes), &layer.edges.0, &layer.history, &layer.failures] {
         bytes.extend((part.len() as u64).to_le_bytes().into_iter().chain(xxh3_64(part).to_le_bytes()));
         bytes.extend(part);
     }

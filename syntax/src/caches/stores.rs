@@ -52,7 +52,10 @@ pub fn stored<'a>(places: &Places<'a>, node: Node<'a>) -> Option<Kind> {
 
 /// The kind of an expression that computes a value only if it is not kept yet.
 pub fn lazy<'a>(places: &Places<'a>, node: Node<'a>) -> Option<Kind> {
+    let is_new_objects =
+        |target: Node<'a>| target.field("receiver").is_some_and(|it| places.locals.holds_new_object(it));
     match node.kind() {
+        "operator_assignment" if node.field("left").is_some_and(is_new_objects) => None,
         "operator_assignment" if node.operator() == "||=" => match places.of(node.field("left")?) {
             Some(Place { root: Root::Local, reach: Reach::Whole, .. }) => None,
             place => Some(place.map_or(Kind::Keyed, Place::lazy_kind)),

@@ -241,3 +241,9 @@ fn constants_are_told_from_text() {
     assert_eq!(constants(b"out << \"Dear #{Shop::NAME}\" # Note").unwrap(), ["Shop", "NAME"]);
     assert_eq!(constants(b"Shop)"), None);
 }
+
+#[test]
+fn a_default_for_a_new_object_keeps_nothing() {
+    let count = |value: &str| sites(&format!("def self.make\n  it = {value}\n  it.size ||= compute\nend\n")).len();
+    assert_eq!([count("Cart.new(1)"), count("Cart.current")], [0, 1]);
+}

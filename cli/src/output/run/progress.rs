@@ -52,6 +52,9 @@ fn heading(round: Round) -> String {
         Round::UnrecordedFiles => "running test files that are not recorded".into(),
         Round::Selected(tests) => format!("running {}", count(tests, "test")),
         Round::Retry(failures) => format!("retrying {}", count(failures, "failure")),
+        Round::Replay(tests) => format!("running {} again in the same order", count(tests, "test")),
+        Round::WithNeighbours(failures) => format!("running {} after the other tests", count(failures, "failure")),
+        Round::WithoutFailures => "running the command without its failing tests, to explain its exit status".into(),
         Round::AtBase(failures) => format!("running {} at the base", count(failures, "failure")),
     }
 }

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Write};
 
-use impact_run::{CaseReport, Conclusion, Earlier, Report, Shadow, Verdict};
+use impact_run::{CaseReport, Conclusion, Earlier, Report, Shadow, TestName, Verdict};
 use impact_selector::selection::How;
-use impact_selector::text::{count, duration, number, printable};
+use impact_selector::text::{self, count, duration, number, printable};
 use impact_selector::wording::Named;
 
 use crate::output::text::{OTHER_RANGES, some_of};
@@ -56,14 +56,24 @@ fn write_report(out: &mut String, report: &Report) -> fmt::Result {
     write_list(out, "Already failing before the change", &with(report, Verdict::AlreadyFailing), MOST_ASIDE)?;
     write_list(out, "Flaky: passed and failed on the same code", &with(report, Verdict::Flaky), MOST_ASIDE)?;
     write_list(out, "Newly passing: failed before the change", &with(report, Verdict::NewlyPassing), MOST_ASIDE)?;
+    let skipped: Vec<_> = report.results.iter().filter(|result| result.newly_skipped).collect();
+    write_list(out, "Newly skipped", &skipped, MOST_NAMED)?;
+    if !report.deleted.is_empty() {
+        writeln!(out, "Deleted or renamed by the change")?;
+        some_of(out, &report.deleted, MOST_NAMED, "  ", |out, test| writeln!(out, "  {}", name_of(test)))?;
+        writeln!(out)?;
+    }
     report.shadow.iter().try_for_each(|shadow| write_shadow(out, shadow))?;
     write_doubts(out, report)?;
     write_summary(out, report)
 }
 
 fn shortened(line: &str) -> String {
-    let kept: String = line.chars().take(LONGEST_LINE).collect();
-    format!("{}{}", printable(&kept.replace('\t', "    ")), if kept.len() < line.len() { "..." } else { "" })
+    printable(&text::shortened(line, LONGEST_LINE).replace('\t', "    ")).into_owned()
+}
+
+fn name_of(test: &TestName) -> String {
+    format!("{} ({})", shortened(test.name.as_deref().unwrap_or_default()), printable(&test.test))
 }
 
 fn title(result: &CaseReport) -> String {
@@ -73,7 +83,13 @@ fn title(result: &CaseReport) -> String {
 
 fn write_message(out: &mut String, message: &str, most: usize) -> fmt::Result {
     let lines: Vec<&str> = message.lines().filter(|line| !line.trim().is_empty()).collect();
-    some_of(out, &lines, most, "    ", |out, line| writeln!(out, "    {}", shortened(line)))
+    let (start, rest) = lines.split_at(if lines.len() > most { most / 2 } else { lines.len() });
+    let (left_out, end) = rest.split_at(rest.len().saturating_sub(most / 2));
+    start.iter().try_for_each(|line| writeln!(out, "    {}", shortened(line)))?;
+    if !left_out.is_empty() {
+        writeln!(out, "    ... {} ...", count(left_out.len(), "more line"))?;
+    }
+    end.iter().try_for_each(|line| writeln!(out, "    {}", shortened(line)))
 }
 
 fn write_failure(out: &mut String, result: &CaseReport) -> fmt::Result {
@@ -89,12 +105,20 @@ fn write_failure(out: &mut String, result: &CaseReport) -> fmt::Result {
         Earlier::Passed => "passed",
         Earlier::Skipped => "skipped",
         Earlier::Failed => "newly failing in an earlier run, and not fixed since",
-        Earlier::FailedDifferently => "failed in another way",
+        Earlier::FailedDifferently => "failed in another way; if it is the same failure, `--check-base` shows it",
         Earlier::Flaky => "flaky, but now it failed every try",
         Earlier::Absent => "did not exist",
         Earlier::Unknown => "unknown; `--check-base` settles it",
     };
-    writeln!(out, "  before: {earlier}\n  rerun: {}\n", printable(result.rerun.as_deref().unwrap_or_default()))
+    writeln!(out, "  before: {earlier}")?;
+    write_message(out, result.earlier_message.as_deref().unwrap_or_default(), MOST_MESSAGE_LINES)?;
+    result.evidence.iter().try_for_each(|evidence| writeln!(out, "  note: {evidence}"))?;
+    if !result.ran_after.is_empty() {
+        writeln!(out, "  it failed after, the nearest first:")?;
+        let nearest: Vec<_> = result.ran_after.iter().rev().collect();
+        some_of(out, &nearest, MOST_SYMBOLS, "    ", |out, name| writeln!(out, "    {}", shortened(name)))?;
+    }
+    writeln!(out, "  rerun: {}\n", printable(result.rerun.as_deref().unwrap_or_default()))
 }
 
 fn write_list(out: &mut String, heading: &str, results: &[&CaseReport], most: usize) -> fmt::Result {
@@ -102,7 +126,10 @@ fn write_list(out: &mut String, heading: &str, results: &[&CaseReport], most: us
         return Ok(());
     }
     writeln!(out, "{heading}")?;
-    some_of(out, results, most, "  ", |out, result| writeln!(out, "  {}", title(result)))?;
+    some_of(out, results, most, "  ", |out, result| {
+        let evidence = result.evidence.as_ref().map_or(String::new(), |evidence| format!(": {evidence}"));
+        writeln!(out, "  {}{evidence}", title(result))
+    })?;
     writeln!(out)
 }
 
@@ -121,14 +148,7 @@ fn write_shadow(out: &mut String, shadow: &Shadow) -> fmt::Result {
         "Shadow: the selection would have {}",
         line(shadow.missed.len(), shadow.failures, shadow.seconds_saved, shadow.seconds)
     )?;
-    some_of(out, &shadow.missed, MOST_NAMED, "  ", |out, missed| {
-        writeln!(
-            out,
-            "  missed: {} ({})",
-            shortened(missed.name.as_deref().unwrap_or_default()),
-            printable(&missed.test)
-        )
-    })?;
+    some_of(out, &shadow.missed, MOST_NAMED, "  ", |out, missed| writeln!(out, "  missed: {}", name_of(missed)))?;
     let tally = shadow.tally;
     writeln!(
         out,
@@ -156,7 +176,14 @@ fn write_doubts(out: &mut String, report: &Report) -> fmt::Result {
         selection
             .gaps
             .iter()
-            .map(|gap| format!("Not tested: {}: {}", gap.symbol.as_ref().unwrap_or(&gap.path), gap.reason))
+            .map(|gap| {
+                format!(
+                    "{}: {}: {}",
+                    if gap.is_untested { "Not tested" } else { "In doubt" },
+                    gap.symbol.as_ref().unwrap_or(&gap.path),
+                    gap.reason
+                )
+            })
             .collect()
     };
     some_of(out, &doubts, MOST_ASIDE, "", |out, doubt| writeln!(out, "{}", shortened(doubt)))
@@ -187,5 +214,10 @@ fn write_summary(out: &mut String, report: &Report) -> fmt::Result {
     );
     parts.extend((selection.dropped > 0).then(|| format!("{} dropped by a limit", number(selection.dropped))));
     let (suite, time) = (count(selection.suite.cases, "recorded test"), duration(report.seconds));
-    writeln!(out, "{word}: {} ({time}; {suite}; confidence: {})", parts.join(", "), selection.confidence.name())
+    let trust = match &selection.split {
+        _ if !report.covers_whole_suite() => format!("confidence: {}", selection.confidence.name()),
+        Some(plan) => format!("part {} of {} of the whole suite", plan.part, plan.parts),
+        None => "the whole suite".to_owned(),
+    };
+    writeln!(out, "{word}: {} ({time}; {suite}; {trust})", parts.join(", "))
 }

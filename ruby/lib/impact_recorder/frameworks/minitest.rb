@@ -25,6 +25,7 @@ module ImpactRecorder
         def id(_project) = name
         def seconds = @test.time
         def retried = []
+        def ran? = true
 
         # The file that defines the class, unless several test files reopen it. Which of those defines it
         # depends on the order of loading, so for a case from elsewhere the project may know better.
@@ -102,8 +103,8 @@ module ImpactRecorder
           def run(...) = Choosing.run { super }
           # By now every file is loaded, and no worker has started.
           def init_plugins(...) = super.tap { Choosing.choose }
-          def __run(...) = Choosing.in_order { super }
-          def run_all_suites(...) = Choosing.in_order { super }
+          def __run(reporter, options) = Choosing.in_order(options) { super }
+          def run_all_suites(reporter, options) = Choosing.in_order(options) { super }
         end
 
         # Prepended to the class of Minitest::Runnable.
@@ -128,6 +129,10 @@ module ImpactRecorder
           def run
             @depth += 1
             yield
+          rescue ScriptError, StandardError => e
+            # Minitest runs in an exit handler, and the next one hides this error.
+            driver.error("", e) if @depth == 1 && driver.drives?("minitest")
+            raise
           ensure
             @depth -= 1
           end
@@ -141,9 +146,10 @@ module ImpactRecorder
             @choices = cases
           end
 
-          def in_order
+          def in_order(options)
             return yield unless choosing?
 
+            driver.filtered if Minitest.filtered?(options)
             @ranking = true
             yield.tap { driver.ended }
           end
@@ -235,8 +241,10 @@ module ImpactRecorder
           @homes[klass] = @places[place] ||= place
         end
 
+        def filtered?(options) = options.values_at(:filter, :include, :exclude).any?
+
         def group(klass, options)
-          Frameworks.cut_short { "the run was filtered" if options.values_at(:filter, :include, :exclude).any? }
+          Frameworks.cut_short { "the run was filtered" if filtered?(options) }
           ended = Frameworks.group_began { label(klass) }
           yield
         rescue Interrupt

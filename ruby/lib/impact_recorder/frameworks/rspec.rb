@@ -21,6 +21,7 @@ module ImpactRecorder
         def name = @example.full_description
         def id(project) = "#{project.relative(file).to_s.b}[#{locator}]"
         def status = @example.execution_result.status
+        def ran? = !::RSpec.configuration.dry_run?
         def seconds = @example.execution_result.run_time
         def failure = (failure_of(@example.execution_result.exception) if status == :failed)
         def retried = @forgotten.slice!(0..).map { |error| failure_of(error) }
@@ -176,7 +177,7 @@ module ImpactRecorder
 
           def run
             @depth += 1
-            yield.tap { driver.ended if @configuration && @depth == 1 && !::RSpec.world.wants_to_quit }
+            yield.tap { ended if @configuration && @depth == 1 }
           ensure
             @depth -= 1
           end
@@ -202,6 +203,11 @@ module ImpactRecorder
 
           # A process may run RSpec several times, but a run that an example starts is none of the driver's.
           def driven? = @depth.zero? && driver.drives?("rspec")
+
+          def ended
+            driver.filtered if @configuration.dry_run? || !@configuration.inclusion_filter.empty?
+            driver.ended unless ::RSpec.world.wants_to_quit
+          end
 
           def chosen_rank(example) = @cases[example]&.choice&.rank
 
