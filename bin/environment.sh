@@ -42,9 +42,9 @@ newest_ruby() {
 # Prints the tools that bin/setup can install on this machine, by the names that the tests give them.
 installable_tools() {
   # Gems are installed only for the Ruby on PATH.
-  if [ -z "${IMPACT_TEST_RUBY:-}" ]; then echo rails rspec; fi
+  if [ -z "${IMPACT_TEST_RUBY:-}" ]; then echo rails rspec pg; fi
   if has_apt; then echo nginx; fi
-  if has_command micromamba; then echo newest-ruby weed actionlint; fi
+  if has_command micromamba; then echo newest-ruby weed actionlint postgres; fi
 }
 
 # Prints the major and minor version of a Ruby executable, such as 3.1.

@@ -25,6 +25,16 @@ pub struct Question<'a> {
     pub settings: Settings<'a>,
     pub drift: Option<&'a Drift>,
     pub learnt: Learnt<'a>,
+    pub variables: Vec<Variable>,
+}
+
+/// An environment variable that is not as it was when these nodes read it.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub readers: NodeSet,
+    /// In this folder of this machine.
+    pub was_recorded_here: bool,
 }
 
 /// A source's place among all of them, in the order of their paths.
@@ -55,6 +65,7 @@ pub struct Cx<'a> {
     pub settings: Settings<'a>,
     pub learnt: &'a Learnt<'a>,
     pub drift: &'a Drift,
+    pub variables: &'a [Variable],
     /// The nodes whose recorded footprint may not be whole: the drift reaches them, or they failed part-way.
     pub outdated: NodeSet,
     /// Some code has come to refer to something since it was recorded.
@@ -78,6 +89,7 @@ impl<'a> Cx<'a> {
             settings: question.settings,
             learnt: &question.learnt,
             drift,
+            variables: &question.variables,
             outdated: facts.lookup(Topic::Outdated, "")
                 | &drift.outdated
                 | (facts.failed_cases() - &question.learnt.failing),

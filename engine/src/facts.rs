@@ -38,9 +38,9 @@ impl<'a> Facts<'a> {
         self.map.info()
     }
 
-    /// Whether a probe found its library.
+    /// Whether a probe found its library, and all that it hooks there.
     pub fn has_probe(&self, probe: &str) -> bool {
-        self.info().signals.iter().any(|name| name == probe)
+        self.info().signals.iter().any(|name| name == probe) && self.info().lost_hooks().all(|(own, _)| own != probe)
     }
 
     pub fn set(&self, reference: SetRef) -> NodeSet {

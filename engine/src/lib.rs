@@ -35,7 +35,7 @@ use impact_map_format::{Map, Result};
 use impact_model::BlobId;
 
 use cx::Cx;
-pub use cx::Question;
+pub use cx::{Question, Variable};
 pub use drift::{Drift, DriftedSymbol};
 pub use facts::Facts;
 pub use findings::{Confidence, Evidence, Findings, Gap, How, LinkId, Pick, SymbolReport, TracedFile};

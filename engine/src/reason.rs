@@ -22,6 +22,7 @@ pub enum Reason {
     NewlyLoaded(String),
     TableChanged(String),
     TranslationChanged(String),
+    VariableDiffers(String),
     NeighboursSelected,
 
     // How one suspect leads to another.
@@ -32,6 +33,7 @@ pub enum Reason {
     ItLoads(String),
     LoadMayRaise(String),
     Calls(String, String),
+    Declares(String, String),
     NowRefersTo(String, String),
     Cutoff(String),
 
@@ -55,6 +57,7 @@ pub enum Reason {
     Makes(String),
     SharesVariable(String, String),
     UsesCache(String),
+    MayGetKept(String),
     InGroup,
     UnderCondition,
     DependsOn(String),
@@ -65,6 +68,7 @@ pub enum Reason {
     StartsProcessLoading(String),
     StartsUntracedRuby,
     Reads(String),
+    ReadsVariable(String),
     AsksAbout(String),
     ListsFolderOf(String),
     BuildsFactory(String),
@@ -167,6 +171,7 @@ pub enum Reason {
 
     // What a gap is.
     NotExercised,
+    KeptByLibrary,
     NotLookedUp,
     UntestedCaller(String),
     OutdatedTestsLeftOut(u64),
@@ -187,6 +192,7 @@ impl Reason {
             | Self::Assumed(subject)
             | Self::NewlyLoaded(subject)
             | Self::TableChanged(subject)
+            | Self::VariableDiffers(subject)
             | Self::TranslationChanged(subject) => Some(subject),
             _ => None,
         }

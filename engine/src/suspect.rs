@@ -18,6 +18,8 @@ pub enum Suspect {
     Schema(String),
     /// A translation whose text changed.
     Translation(String),
+    /// An environment variable that is not as it was recorded.
+    Variable(String),
     /// A statement that, as its file loaded, ran or named a suspect.
     Statement(SymbolId, Force),
     /// A group's set-up, the filling of a cache, or the process, which ran or named a suspect.

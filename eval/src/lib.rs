@@ -1,7 +1,7 @@
 //! Proves the selection on history and injected faults.
 //!
-//! A [`Trial`] is a change with the tests that should be selected for it. [`history`], [`labelled`] and
-//! [`faults`] make trials, and [`evaluate`] scores them. [`ci`] and [`mutants`] write files of them.
+//! A [`Trial`] is a change with the tests that should be selected for it. [`history`], [`labelled`],
+//! [`faults`] and [`reverts`] make trials, and [`evaluate`] scores them. [`ci`] and [`mutants`] write files of them.
 //! This crate knows only the selector's public interface, and never writes to the working tree.
 
 mod baselines;
@@ -13,7 +13,9 @@ pub mod labelled;
 pub mod mutants;
 mod namesakes;
 mod report;
+pub mod reverts;
 mod score;
+mod scratch;
 mod table;
 mod trial;
 

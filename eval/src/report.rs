@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use impact_selector::history::CoChanges;
 use impact_selector::record::progress_bar;
-use impact_selector::selection::FileReport;
+use impact_selector::selection::{Confidence, FileReport};
 use impact_selector::{Granularity, Request, Result, Selector, jev};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -26,12 +26,22 @@ pub struct Options {
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub summary: Summary,
+    pub by_confidence: BTreeMap<Confidence, Misses>,
+    /// The mean share of the suite's time that the expected cases take.
+    pub expected_seconds_share: f64,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub baselines: BTreeMap<&'static str, Summary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jev: Option<Sweep>,
     pub cases: Vec<Case>,
     pub skipped: Vec<Skipped>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Misses {
+    pub cases: usize,
+    /// Those with an expected test that was not selected.
+    pub missed: usize,
 }
 
 /// The same cases with Jev, at each threshold for keeping a test.
@@ -77,6 +87,8 @@ pub struct Case {
     pub changed: Vec<String>,
     /// How each changed file was traced.
     pub files: Vec<FileReport>,
+    pub confidence: Confidence,
+    pub expected_seconds_share: f64,
     pub expected: Vec<String>,
     pub expected_cases: usize,
     pub unrecorded: Vec<String>,
@@ -113,7 +125,15 @@ pub fn evaluate(selector: &Selector, trials: Trials, options: Options) -> Result
     let cases = cases?;
 
     let baseline = |name| (name, Summary::of(cases.iter().map(|case| &case.baselines[name])));
+    let mut by_confidence: BTreeMap<_, Misses> = BTreeMap::new();
+    for case in &cases {
+        let misses = by_confidence.entry(case.confidence).or_default();
+        (misses.cases, misses.missed) = (misses.cases + 1, misses.missed + usize::from(!case.score.all_cases_caught));
+    }
+    let expected_share = cases.iter().fold(0.0, |sum, case| sum + case.expected_seconds_share);
     Ok(Report {
+        by_confidence,
+        expected_seconds_share: expected_share / cases.len().max(1) as f64,
         summary: Summary::of(cases.iter().map(|case| &case.score)),
         baselines: baselines::NAMES.into_iter().filter(|_| options.baselines).map(baseline).collect(),
         jev: options.jev.then(|| Sweep::of(&cases)),
@@ -161,6 +181,8 @@ impl Judge<'_> {
             intent: trial.intent.clone(),
             source: trial.source.clone(),
             changed: trial.changed_paths(),
+            confidence: selection.confidence,
+            expected_seconds_share: score::expected_share(&selector.map, trial)?,
             expected: trial.expected.keys().cloned().collect(),
             expected_cases: trial.expected.values().map(|names| names.len()).sum(),
             unrecorded: trial.unrecorded.clone(),

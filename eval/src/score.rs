@@ -22,6 +22,18 @@ pub fn suite(map: &Map) -> Result<Suite<'_>> {
     Ok(suite)
 }
 
+/// The share of the suite's time that a trial's expected cases take, or its files where it names none.
+pub fn expected_share(map: &Map, trial: &Trial) -> Result<f64> {
+    let mut seconds = 0.0;
+    for (path, names) in &trial.expected {
+        for number in map.find_file(path)?.map_or(0..0, |(_, entry)| entry.cases.clone()) {
+            let case = map.case(CaseId(number))?;
+            seconds += if names.is_empty() || names.contains(&case.name) { case.seconds() } else { 0.0 };
+        }
+    }
+    Ok(share(seconds, map.suite_seconds()))
+}
+
 /// What a selector or a baseline would run, best first.
 pub struct Choice<'a> {
     whole_suite: bool,

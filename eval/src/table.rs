@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use impact_selector::text::{count, printable};
+use impact_selector::wording::Named;
 
 use crate::baselines;
 use crate::history::short;
@@ -94,7 +95,10 @@ impl Display for Report {
         for case in self.cases.iter().filter(|case| !case.score.all_caught || !case.score.all_cases_caught) {
             let title = format!("Miss in {} {}", short(&case.id), case.intent.as_deref().unwrap_or_default());
             writeln!(out, "{}", printable(title.trim_end()))?;
-            list(out, "changed", &case.changed)?;
+            list(out, "confidence", &[case.confidence.name().to_owned()])?;
+            let how = |path: &String| case.files.iter().find(|file| file.path == *path).map(|file| file.how.name());
+            let traced = |path: &String| how(path).map_or_else(|| path.clone(), |how| format!("{path} ({how})"));
+            list(out, "changed", &Vec::from_iter(case.changed.iter().map(traced)))?;
             list(out, "missed", &case.score.missed)?;
             list(out, "missed case", &case.score.missed_cases)?;
             writeln!(out)?;
@@ -110,6 +114,16 @@ impl Display for Report {
             baselines::NAMES.iter().filter_map(|name| Some((name.replace('_', " "), self.baselines.get(name)?)));
         let columns: Vec<_> = [("impact".to_owned(), &self.summary)].into_iter().chain(baselines).collect();
         table(out, &summary_rows(count(self.cases.len(), "case"), &columns))?;
+        writeln!(out, "\nThe expected tests take {} of the suite's time.", percent(self.expected_seconds_share))?;
+        for (confidence, misses) in self.by_confidence.iter().rev() {
+            writeln!(
+                out,
+                "At {} confidence: {} missed of {}.",
+                confidence.name(),
+                misses.missed,
+                count(misses.cases, "case")
+            )?;
+        }
         let Some(sweep) = &self.jev else { return Ok(()) };
         writeln!(out, "\nWith Jev, which was asked in {}", count(sweep.asked, "case"))?;
         let columns: Vec<_> = sweep.thresholds.iter().map(|at| (at.threshold.to_string(), &at.summary)).collect();

@@ -33,6 +33,13 @@ pub struct Info {
     pub parts: u32,
 }
 
+impl Info {
+    /// The hooks that a library has loaded without, each with its probe. They stand among the signals.
+    pub fn lost_hooks(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.signals.iter().filter_map(|signal| signal.split_once(" lacks "))
+    }
+}
+
 /// A git object id, SHA-1 or SHA-256.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct BlobId(pub Vec<u8>);

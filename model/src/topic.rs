@@ -101,6 +101,20 @@ topics! {
     Executable = "executable",
     /// The class methods of a name that write to state which outlives a test.
     Writer = "writer",
+    /// A file that a library read during a test, and the project's line that had called it, as `FILE\nPATH:LINE`.
+    /// In a map, `\nWORD...` follows: what that line called.
+    Asked = "asked",
+    /// A block that was handed to a library ran during a test, as `path:line`.
+    Once = "once",
+    /// Such a file was read, or such a block ran, in a second test of one process. So nobody keeps the result.
+    Again = "again",
+    /// Who ran code that lists a class's subclasses or a module's constants, by the last name of that.
+    Reflects = "reflects",
+    /// An environment variable that the project's code asked for; as `NAME=`, one that any code found set.
+    /// The empty key stands for all of them.
+    Variable = "variable",
+    /// The readers of a variable by what it held, as `NAME\nSALT CHECKOUT VALUE`. The last two are salted hashes.
+    Held = "held",
 }
 
 impl Topic {
@@ -126,6 +140,7 @@ impl Topic {
                 | Self::Kept
                 | Self::Dormant
                 | Self::Writer
+                | Self::Reflects
         )
     }
 }

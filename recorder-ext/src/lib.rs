@@ -11,6 +11,7 @@ mod evaluated;
 mod faults;
 mod flush;
 mod hooks;
+mod libraries;
 mod lock;
 mod native;
 mod nesting;
@@ -22,6 +23,7 @@ mod sites;
 mod source;
 mod sql;
 mod units;
+mod variables;
 mod vm;
 mod watch;
 

@@ -11,7 +11,7 @@ use crate::lock::{self, with_recorder};
 use crate::recorder::Recorder;
 use crate::sites::{Site, Visit};
 use crate::source::Event;
-use crate::{epoch, project, sql, vm};
+use crate::{epoch, libraries, project, sql, variables, vm};
 
 /// Is shown a watched method's receiver and arguments.
 pub type Observer = fn(VALUE, &[VALUE]);
@@ -30,12 +30,15 @@ pub fn named(name: &str) -> Option<Observer> {
         "constant" => constant,
         "translation" => translation,
         "template" => template,
+        "variable" => |_, arguments| variables::read(arguments.get(..1).unwrap_or_default()),
+        "variables" => |_, arguments| variables::read(arguments),
+        "environment" => |_, _| variables::read_all(),
         "exit" => |_, _| _ = with_recorder(Recorder::finish),
         _ => return None,
     })
 }
 
-fn noting(note: impl FnOnce(&mut Recorder, VALUE)) {
+pub fn noting(note: impl FnOnce(&mut Recorder, VALUE)) {
     let fiber = vm::current_fiber();
     with_recorder(|recorder| note(recorder, fiber));
 }
@@ -94,6 +97,9 @@ pub fn path(topic: Topic, path: VALUE) {
         if topic != Topic::Read || !project::is_ruby(&found) || is_deliberate(recorder) {
             recorder.note(topic, found.as_bytes(), fiber);
         }
+        if topic == Topic::Read && !project::is_ruby(&found) {
+            libraries::file_is_read(recorder, &found, fiber);
+        }
     });
 }
 
@@ -101,6 +107,9 @@ pub fn path(topic: Topic, path: VALUE) {
 fn is_deliberate(recorder: &mut Recorder) -> bool {
     recorder.in_test()
         || vm::caller_path()
+            .and_then(
+                |caller| if libraries::is_pathname(&caller) { libraries::caller_of_pathname() } else { Some(caller) },
+            )
             .and_then(|caller| recorder.project.locate_inside(&caller))
             .is_some_and(|caller| caller.ends_with(".rb"))
 }
@@ -246,6 +255,9 @@ pub fn request(path: VALUE) {
 
 /// A line that may fill a cache is about to run on `owner`.
 pub fn cache_site(site: &'static Site, owner: VALUE) {
+    if site.is_handed_block() {
+        return libraries::block_begins(site);
+    }
     let Some(Visit { is_shared, is_news, is_filling }) = site.visit(owner) else { return };
     // A fill that is under way depends on the value too, though the test may have used it before.
     let is_to_note = is_news || (is_shared && !lock::is_settled());

@@ -2,6 +2,7 @@
 //! statement that is loading.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::thread::ThreadId;
 use std::time::Instant;
 
@@ -9,6 +10,7 @@ use impact_map_format::Topic;
 use impact_map_format::shard::{CaseResult, Credit, Record};
 use rb_sys::VALUE;
 use roaring::RoaringBitmap;
+use rustc_hash::FxHashMap;
 
 use crate::flush::{ShardWriter, now};
 use crate::nesting::Activity;
@@ -38,6 +40,8 @@ pub struct Recorder {
     last_serial: u32,
     has_run_cases: bool,
     pub scopes: Scopes,
+    /// The epoch in which each data file was first read by a test.
+    pub first_reads: FxHashMap<Arc<str>, u32>,
     /// A test started this process, so all that happens here is that test's.
     within_test: bool,
     pid: u32,
@@ -64,6 +68,7 @@ impl Recorder {
             last_serial: 0,
             has_run_cases: false,
             scopes: Scopes::default(),
+            first_reads: FxHashMap::default(),
             within_test,
             pid,
             ruby,

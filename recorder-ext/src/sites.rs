@@ -53,12 +53,33 @@ impl Site {
 
     /// Code that is evaluated from a string has no lines of its own. If it may keep a value, all of it is one site.
     pub fn of_script(path: &str, line: u32, script: &[u8]) -> Option<Self> {
-        let kind = match caches::read(script, false).sites.into_iter().map(|site| site.kind).max()? {
+        let kind = match caches::read(script, false)
+            .sites
+            .into_iter()
+            .map(|site| site.kind)
+            .max()
+            .filter(|it| *it != Kind::Handed)?
+        {
             // Its other methods have variables of their own.
             Kind::Guarded(_) => Kind::Keyed,
             kind => kind,
         };
         Some(Self::new(path, &caches::Site { lines: line..=u32::MAX, starts: Vec::new(), kind, method: None }))
+    }
+
+    pub fn is_handed_block(&self) -> bool {
+        self.kind == Kind::Handed
+    }
+
+    /// For such a block: whether this is the first epoch in which it runs, or None once it is known to run in more.
+    pub fn is_first_run(&self) -> Option<bool> {
+        if self.outlives_tests.load(Relaxed) || vm::is_in_load_statement() {
+            return None;
+        }
+        let first = self.shared_in.compare_exchange(0, epoch::current(), Relaxed, Relaxed);
+        let is_first = first.is_ok() || first == Err(epoch::current());
+        self.outlives_tests.store(!is_first, Relaxed);
+        Some(is_first)
     }
 
     pub fn matters_only_on_modules(&self) -> bool {

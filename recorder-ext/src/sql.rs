@@ -1,4 +1,4 @@
-//! Finds the tables that a statement names. It errs towards too many: the map's reader only asks for real ones.
+//! Finds the tables and functions that a statement names. It errs towards too many: the map's reader only asks for real ones.
 
 const BEFORE_TABLE: [&[u8]; 6] = [b"from", b"join", b"into", b"update", b"table", b"truncate"];
 const BETWEEN: [&[u8]; 6] = [b"only", b"if", b"not", b"exists", b"lateral", b"ignore"];
@@ -38,6 +38,9 @@ pub fn each_table(sql: &[u8], mut found: impl FnMut(&[u8])) {
                         found(word)
                     }
                     (expects_table, after_table) = (false, true);
+                } else if sql.get(at) == Some(&b'(') && word.iter().any(u8::is_ascii_lowercase) {
+                    // SQL's own functions are written in capitals.
+                    found(&word.to_ascii_lowercase());
                 }
             }
             _ => {}

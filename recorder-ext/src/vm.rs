@@ -217,6 +217,12 @@ impl Frame {
         with_bytes(label, kind).unwrap_or(FrameKind::Other)
     }
 
+    /// None for a method that is written in C.
+    pub fn path(self) -> Option<String> {
+        // SAFETY: as in `kind`.
+        text(unsafe { rb_sys::rb_profile_frame_path(self.0) })
+    }
+
     pub fn shares_file_with(self, other: Self) -> bool {
         // SAFETY: as in `kind`.
         let (own, others) = unsafe { (rb_sys::rb_profile_frame_path(self.0), rb_sys::rb_profile_frame_path(other.0)) };

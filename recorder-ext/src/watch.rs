@@ -24,8 +24,8 @@ macro_rules! wrappers {
 }
 
 /// A C method is not told which method it is, so each watched one has a function of its own.
-const WRAPPERS: [[Wrapper; 10]; 8] = wrappers!(0 1 2 3 4 5 6 7);
-static WATCHED: [OnceLock<(ID, Observer)>; 80] = [const { OnceLock::new() }; 80];
+const WRAPPERS: [[Wrapper; 10]; 10] = wrappers!(0 1 2 3 4 5 6 7 8 9);
+static WATCHED: [OnceLock<(ID, Observer)>; 100] = [const { OnceLock::new() }; 100];
 
 /// A call on its way to the original method.
 struct Call {

@@ -55,6 +55,13 @@ impl Case {
         failures.min_by_key(|attempt| attempt.run.is_retried)
     }
 
+    /// The shortest company in which it failed, ending with itself, and whether it failed in no other.
+    pub fn company_of_failure(&self) -> Option<(&[usize], bool)> {
+        let failures = || self.attempts.iter().filter(|it| it.run.fails_the_command());
+        let shortest = failures().min_by_key(|it| it.position)?;
+        Some((shortest.company(), shortest.position > 0 && failures().all(|it| it.run.company == shortest.run.company)))
+    }
+
     pub fn failure(&self) -> Option<&Failure> {
         self.failed_attempt()?.failure.as_ref()
     }

@@ -165,6 +165,7 @@ pub fn is_parsed(path: &str) -> bool {
         || conventions::is_template(path)
         || conventions::is_schema(path)
         || conventions::is_asset(path)
+        || conventions::is_dotenv(path)
 }
 
 /// Reads a little more than [`LARGEST_TEXT`] at most.

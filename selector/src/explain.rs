@@ -128,7 +128,8 @@ impl Selector {
         };
         let mut settings = self.project.config.selection(request.granularity);
         settings.always_run = None;
-        let mut findings = impact_engine::find(&self.map, &Question { sources, settings, learnt, drift: None })?;
+        let mut findings =
+            impact_engine::find(&self.map, &Question { sources, settings, learnt, ..Question::default() })?;
         if let Some(link) = findings.whole_suite.first().copied() {
             let cases = (0..self.map.case_count() as u32).collect();
             findings.evidence.push(Evidence { cases, signal: impact_engine::Signal::Indirect, link });

@@ -8,6 +8,7 @@ mod assumed;
 pub mod change;
 pub mod config;
 mod drift;
+pub mod environment;
 mod error;
 pub mod explain;
 pub mod git;

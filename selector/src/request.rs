@@ -19,7 +19,7 @@ pub struct Request {
     pub intent: Option<String>,
     /// Jev is asked only if this is set, there is a key, and the rules were not enough.
     pub may_ask_jev: bool,
-    /// Whether what `impact run` has learnt here counts.
+    /// Whether what is particular to this checkout counts: what `impact run` has learnt, and the environment.
     pub uses_local_layer: bool,
     /// Leaves out what changed between the recording and the base, for replaying a commit that is older than the map.
     pub takes_map_as_fresh: bool,

@@ -54,7 +54,10 @@ impl Selection {
             path: it.path.clone(),
             symbol: it.symbol.clone(),
             reason: wording::of(&it.reason),
-            is_untested: !matches!(it.reason, Reason::OutdatedTestsLeftOut(_) | Reason::ReadersLeftOut(_)),
+            is_untested: !matches!(
+                it.reason,
+                Reason::OutdatedTestsLeftOut(_) | Reason::ReadersLeftOut(_) | Reason::KeptByLibrary
+            ),
         });
         let mut selection = Self {
             schema: 1,
@@ -98,6 +101,11 @@ impl Selection {
         if info.unrecorded_test_files > 0 && !self.files.is_empty() {
             let count = text::count(info.unrecorded_test_files as usize, "test file");
             self.warnings.push(format!("the recording left out {count}, selected only by names and conventions"));
+        }
+        for (probe, hook) in info.lost_hooks().filter(|_| !self.files.is_empty()) {
+            self.confidence = self.confidence.min(Confidence::Medium);
+            self.warnings
+                .push(format!("the recorder found no {hook}, so its `{probe}` probe saw too little; upgrade impact"));
         }
         let missing = |probe| format!("the map has no `{probe}` signal, so a wider rule stood in for it");
         self.warnings.extend(findings.unavailable.iter().map(missing));

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use impact_engine::learnt::{Edges, Learnt};
-use impact_engine::{Drift, Findings, Question, rank};
+use impact_engine::{Findings, Question, rank};
 use impact_map_format::Map;
 use impact_model::ChangedFile;
 
@@ -12,7 +12,7 @@ use crate::drift::DriftCache;
 use crate::project::{Mapped, Project};
 use crate::request::Request;
 use crate::selection::Selection;
-use crate::{Result, assumed, history, jev, local, sources, wording};
+use crate::{Result, assumed, environment, history, jev, local, sources, wording};
 
 /// A project with its map open. One selector serves any number of changes, from any thread.
 pub struct Selector {
@@ -46,14 +46,23 @@ impl Selector {
 
     /// Everything that connects the change to a test.
     pub fn findings(&self, change: &Change, request: &Request) -> Result<Findings> {
-        let is_empty = change.files.is_empty() && request.assumed.is_empty();
+        let mut warnings = change.warnings.clone();
+        let mut variables = environment::differences(self.mapped())?;
+        if request.uses_local_layer || request.limits.split.is_some() {
+            warnings.extend(environment::warning(&variables, request.uses_local_layer));
+        }
+        variables.retain(|_| request.uses_local_layer);
+        let is_empty = change.files.is_empty() && request.assumed.is_empty() && variables.is_empty();
         let base = change.base.as_ref().filter(|_| !is_empty && !request.takes_map_as_fresh);
         let drift = base.map(|base| self.drift.at(self.mapped(), base)).transpose()?;
-        let mut warnings = change.warnings.clone();
         let layer = request.uses_local_layer.then(|| local::read(self.mapped(), is_empty, &mut warnings)).flatten();
         let learnt = layer.as_ref().map(|layer| local::learnt(self.mapped(), layer)).unwrap_or_default();
         warnings.extend(local::still_selected(&learnt).filter(|_| is_empty));
-        let mut findings = self.find(&change.files, request, drift.as_ref(), learnt)?;
+        let mut findings = self.find(
+            &change.files,
+            request,
+            Question { drift: drift.as_ref(), learnt, variables, ..Question::default() },
+        )?;
         findings.warnings = warnings;
         Ok(findings)
     }
@@ -63,16 +72,12 @@ impl Selector {
         let base = change.base.as_ref().map(|base| self.drift.at(self.mapped(), base));
         let mut drift = base.transpose()?.unwrap_or_default();
         drift.extend(self.drift.of(self.mapped(), edits)?);
-        self.find(&change.files, &Request::default(), Some(&drift), Learnt { edges: Some(edges), ..Learnt::default() })
+        let learnt = Learnt { edges: Some(edges), ..Learnt::default() };
+        self.find(&change.files, &Request::default(), Question { drift: Some(&drift), learnt, ..Question::default() })
     }
 
-    fn find(
-        &self,
-        files: &[ChangedFile],
-        request: &Request,
-        drift: Option<&Drift>,
-        learnt: Learnt<'_>,
-    ) -> Result<Findings> {
+    /// `known` is the question but for its sources and settings.
+    fn find(&self, files: &[ChangedFile], request: &Request, known: Question<'_>) -> Result<Findings> {
         let mut sources = sources::of_change(self.mapped(), files)?;
         for source in &mut sources {
             source.partners = history::partners(&self.map, request.history.as_deref(), source.path())?;
@@ -81,7 +86,7 @@ impl Selector {
             sources.extend(assumed::sources(self.mapped(), target)?);
         }
         let settings = self.project.config.selection(request.granularity);
-        let mut question = Question { sources, settings, drift, learnt };
+        let mut question = Question { sources, settings, ..known };
         sources::add_newly_loaded(self.mapped(), &mut question, impact_engine::newly_loaded)?;
         Ok(impact_engine::find(&self.map, &question)?)
     }

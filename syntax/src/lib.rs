@@ -4,6 +4,7 @@
 pub mod caches;
 mod collector;
 pub mod diff;
+pub mod dotenv;
 pub mod lines;
 pub mod ruby;
 pub mod schema;

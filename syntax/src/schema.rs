@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use impact_model::conventions::{bare_table, tables_in_call};
+use impact_model::conventions::{bare_table, sql_object, tables_in_call};
 use impact_model::{Outline, text};
 
 use crate::diff::{self, Difference};
@@ -58,4 +58,30 @@ pub fn tables_in_sql(old: &[u8], new: &[u8]) -> Tables {
         tables.extend(named.filter_map(|pair| text::words(pair[1]).last()).map(str::to_owned));
     }
     Some(tables)
+}
+
+/// Pairs of a table, view, function or trigger, and a word of the SQL that runs when it is used. A table pairs with itself.
+/// The text may be SQL, or a `schema.rb` that holds some.
+pub fn uses(path: &str, text: &[u8]) -> Vec<(String, String)> {
+    const OBJECTS: [&str; 4] = ["view", "function", "procedure", "trigger"];
+    const FILLERS: [&str; 8] = ["or", "replace", "materialized", "constraint", "if", "not", "exists", "public"];
+    let text = String::from_utf8_lossy(text).to_lowercase().replace("create_", "create ");
+    let words: Vec<&str> = text::words(&text).filter(|word| !FILLERS.contains(word)).collect();
+    let mut pairs = Vec::new();
+    let mut add = |user: &str, used: &[&str]| pairs.extend(used.iter().map(|it| (user.to_owned(), (*it).to_owned())));
+    sql_object(path).into_iter().for_each(|own| add(&own, &words));
+    for statement in words.split(|word| ["create", "alter", "add_foreign_key"].contains(word)) {
+        let [kind, name, rest @ ..] = statement else { continue };
+        if OBJECTS.contains(kind) {
+            add(name, rest);
+        } else if *kind == "table" {
+            add(name, &[name]);
+        }
+        // A trigger runs for whoever uses the table that it is on.
+        let table = rest.windows(2).find(|pair| pair[0] == "on").filter(|_| *kind == "trigger");
+        table.into_iter().for_each(|pair| add(pair[1], &[name]));
+    }
+    pairs.sort_unstable();
+    pairs.dedup();
+    pairs
 }

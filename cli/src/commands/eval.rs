@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use impact_eval::{Options, Trials, ci, faults, history, labelled, mutants};
+use impact_eval::{Options, Trials, ci, faults, history, labelled, mutants, reverts};
 use impact_selector::limits::budget;
 use impact_selector::text::count;
 use impact_selector::{Result, Selector};
@@ -16,6 +16,7 @@ use crate::terminal;
 const EXAMPLES: &str = "\
 Examples:
   impact eval --co-changed 200 --baselines
+  impact eval --reverts 50
   impact eval --mutants 20 --seed 7 -- bin/rails test
   impact eval ci-failures --workflow ci.yml --branch main --out cases.json
   impact eval --cases cases.json";
@@ -28,7 +29,7 @@ pub struct Arguments {
     #[command(flatten)]
     source: Source,
     /// With --co-changed: go back from REV [default: HEAD]
-    #[arg(long, value_name = "REV", conflicts_with_all = ["cases", "faults", "mutants"])]
+    #[arg(long, value_name = "REV", conflicts_with_all = ["cases", "faults", "mutants", "reverts"])]
     head: Option<String>,
     /// How closely a changed line is traced
     #[arg(long, value_enum, default_value = "method")]
@@ -46,7 +47,7 @@ pub struct Arguments {
     map: MapOption,
     #[arg(long, value_enum, default_value_t)]
     format: ReportFormat,
-    #[command(flatten, next_help_heading = "With --mutants")]
+    #[command(flatten, next_help_heading = "With --mutants or --reverts")]
     mutating: Mutating,
 }
 
@@ -65,6 +66,9 @@ struct Source {
     /// Make N faults, and run the suite on each in a scratch copy
     #[arg(long, value_name = "N")]
     mutants: Option<NonZeroUsize>,
+    /// Undo each of the last N commits outside its tests, and run the suite in a scratch copy
+    #[arg(long, value_name = "N", conflicts_with_all = ["seed", "files", "out"])]
+    reverts: Option<NonZeroUsize>,
 }
 
 #[derive(Args)]
@@ -76,7 +80,7 @@ struct Mutating {
     /// Mutate only these files and folders
     #[arg(long, value_name = "PATH", num_args = 1..)]
     files: Vec<PathBuf>,
-    /// How long the suite may take on one mutant [default: three times a clean run, plus 10s]
+    /// How long the suite may take on one mutant or revert [default: three times a clean run, plus 10s]
     #[arg(long, visible_alias = "timeout", value_name = "TIME", value_parser = budget::parse)]
     time_limit: Option<Duration>,
     /// Where the faults go [default: tmp/impact/faults.json]
@@ -147,6 +151,12 @@ fn trials(arguments: &Arguments) -> Result<(Selector, Trials)> {
         (Some(cases), ..) => labelled::trials(&selector, cases)?,
         (_, Some(faults), _) => faults::trials(&selector, faults)?,
         (.., Some(wanted)) => mutate(&selector, wanted.get(), &arguments.mutating)?,
+        _ if source.reverts.is_some() => {
+            let (Mutating { command, time_limit, .. }, count) =
+                (&arguments.mutating, source.reverts.map_or(0, NonZeroUsize::get));
+            let options = reverts::Options { count, command: command.clone(), time_limit: *time_limit };
+            reverts::trials(&selector, &options, &mut |line| terminal::tell(&line))?
+        }
         _ => co_changed(&selector, arguments.head.as_deref(), source.co_changed.map_or(0, NonZeroUsize::get))?,
     };
     Ok((selector, trials))

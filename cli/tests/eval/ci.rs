@@ -122,6 +122,17 @@ impl GitHub {
 }
 
 #[test]
+fn pull_requests_from_forks_are_not_paired_by_the_name_of_their_branch() {
+    let mut github = GitHub::new(Project::shop());
+    github.run("success", "", "main");
+    github.project.edit_total();
+    github.push("failure", "Failure:\nCartTest#test_total [test/cart_test.rb:9]:");
+    github.runs.iter_mut().for_each(|run| run["event"] = "pull_request".into());
+    github.project.write("../gh/runs.out", json!(github.runs).to_string());
+    github.collect().success().says("no green run comes before it");
+}
+
+#[test]
 fn a_case_is_all_since_the_last_green_run_and_the_tests_that_began_to_fail() {
     let mut github = GitHub::new(Project::recorded_shop());
     github.push("success", "");

@@ -10,6 +10,7 @@ mod ci;
 mod files;
 mod history;
 mod mutants;
+mod reverts;
 
 use serde_json::Value;
 use support::Project;

@@ -23,6 +23,11 @@ fn a_failure_that_passes_alone_depends_on_order_and_stays_open_until_it_is_mende
     assert_eq!(result(&project.tested(1, &[]), "AppTest#test_fr")["ran_after"], json!(["AppTest#test_de"]));
     project.impact(&["run"]).prints("it depends on order").prints("the nearest first:\n    AppTest#test_de");
 
+    for (step, status) in [("git stash -q", 0), ("git stash pop -q", 1)] {
+        project.shell(step).success();
+        project.tested(status, &[]);
+    }
+
     // An edit to the failing test alone mends nothing, and spares no test that has a part in it.
     project.edit("test/app_test.rb", "assert_equal 20,", "assert_equal 10 * 2,");
     project.tested(1, &[]);

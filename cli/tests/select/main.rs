@@ -3,7 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod environment;
 mod likely;
 mod output;
+mod postgres;
 mod ranges;
 mod ranking;

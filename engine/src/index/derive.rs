@@ -126,6 +126,12 @@ impl<'a> FileIndexer<'a> {
                 }
                 _ => {}
             }
+            if symbol.words(reference::NAME).any(conventions::lists_classes) {
+                let own_class = self.names.owner(outline, index).filter(|_| symbol.kind == SymbolKind::SingletonMethod);
+                for listed in symbol.words(reference::CONSTANT).chain(own_class).map(reference::last_segment) {
+                    add(keys, Topic::Reflects, listed, &if is_method { ran.clone() } else { ran | &within | &own });
+                }
+            }
             let mut written = symbol.words(reference::WRITES);
             if symbol.kind == SymbolKind::SingletonMethod && written.any(|it| conventions::is_shared(it, symbol.kind)) {
                 add(keys, Topic::Writer, symbol.name.as_str(), &own);

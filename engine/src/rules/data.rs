@@ -3,11 +3,12 @@
 use impact_model::{NodeSet, Topic, cases_of, conventions, text};
 use impact_syntax::yaml;
 
+use super::{kept, variables};
 use crate::cx::{Cx, SourceId};
-use crate::findings::How;
+use crate::findings::{Gap, How};
 use crate::reason::Reason;
 use crate::signal::Signal;
-use crate::step::{Steps, Trace};
+use crate::step::{Note, Steps, Trace};
 use crate::suspect::{Aspect, Force, Suspect};
 
 pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
@@ -36,7 +37,7 @@ fn file(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
         return out.traced(id, [Trace::always(How::Exact, Reason::OnlyComments)]);
     }
     out.word(text::file_name(path));
-    if settings_by_key(cx, id, out) {
+    if settings_by_key(cx, id, out) || variables::dotenv_by_name(cx, id, out) {
         return out.traced(id, [Trace::always(How::Convention, Reason::TracedByKeys)]);
     }
     out.suspect(aspect(Aspect::Read));
@@ -44,6 +45,10 @@ fn file(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
     out.touch(cx.facts.lookup(Topic::Name, path), Signal::Static, Reason::RunsCodeNaming(path.to_owned()));
     if !conventions::is_quiet(path) {
         out.otherwise(aspect(Aspect::Read), aspect(Aspect::Named));
+    }
+    if kept::may_be_kept(cx, path) {
+        out.note(Note::Gap(Gap { path: path.to_owned(), symbol: None, reason: Reason::KeptByLibrary }, None));
+        return out.traced(id, [Trace::always(How::Convention, Reason::KeptByLibrary)]);
     }
     let mut traces = vec![Trace::if_reached(aspect(Aspect::Read), How::Exact, None)];
     if conventions::is_asset(path) {

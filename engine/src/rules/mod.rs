@@ -12,6 +12,7 @@ mod effects;
 mod factories;
 mod files;
 mod fixtures;
+mod kept;
 mod leaks;
 mod learnt;
 mod links;
@@ -21,6 +22,7 @@ mod macros;
 mod methods;
 mod new_methods;
 mod rake;
+mod reflection;
 mod requires;
 mod roles;
 mod routes;
@@ -32,6 +34,7 @@ mod statements;
 mod templates;
 mod test_cases;
 mod test_code;
+mod variables;
 mod writes;
 
 pub use requires::{newly_loaded, newly_used};
@@ -48,6 +51,7 @@ pub const ALL: &[crate::solver::Rule] = &[
     factories::rule,
     files::rule,
     fixtures::rule,
+    kept::rule,
     leaks::rule,
     learnt::rule,
     links::rule,
@@ -57,6 +61,7 @@ pub const ALL: &[crate::solver::Rule] = &[
     methods::rule,
     new_methods::rule,
     rake::rule,
+    reflection::rule,
     requires::rule,
     routes::rule,
     ruby_files::rule,
@@ -67,5 +72,6 @@ pub const ALL: &[crate::solver::Rule] = &[
     templates::rule,
     test_cases::rule,
     test_code::rule,
+    variables::rule,
     writes::rule,
 ];

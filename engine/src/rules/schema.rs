@@ -17,6 +17,11 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
     match suspect {
         Suspect::File(id, Aspect::Schema) => schema(cx, *id, out),
         Suspect::File(id, Aspect::Migration) => migration(cx, *id, out),
+        Suspect::File(id, Aspect::Read) => {
+            let object = conventions::sql_object(cx.source(*id).path());
+            let known = object.filter(|name| !cx.facts.lookup(Topic::Table, name).is_empty());
+            known.into_iter().for_each(|name| out.suspect(Suspect::Schema(name)));
+        }
         Suspect::Schema(table) => definition(cx, table, out),
         Suspect::Table(table) => {
             out.word(table);

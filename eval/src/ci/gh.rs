@@ -9,7 +9,9 @@ use serde::Deserialize;
 
 use super::options::Options;
 
-const FIELDS: &str = "databaseId,attempt,conclusion,status,createdAt,displayTitle,headBranch,headSha,url,workflowName";
+const FIELDS: &str =
+    "databaseId,attempt,conclusion,status,createdAt,displayTitle,event,headBranch,headSha,url,workflowName";
+const UPGRADE: &str = "upgrade the GitHub CLI to a release of April 2025 or later";
 /// What `gh` says of a log that GitHub no longer keeps.
 const SIGNS_OF_EXPIRY: [&str; 4] = ["http 410", "http 404", "log not found", "logs have expired"];
 
@@ -22,12 +24,18 @@ pub struct Run {
     conclusion: Option<String>,
     created_at: Option<String>,
     pub display_title: Option<String>,
+    event: Option<String>,
     pub head_branch: Option<String>,
     pub url: Option<String>,
     pub workflow_name: Option<String>,
 }
 
 impl Run {
+    /// Forks' branches may share a name, and `gh` does not list the fork. A pull request's runs all bear its title.
+    pub fn pull_request(&self) -> Option<&str> {
+        self.display_title.as_deref().filter(|_| self.event.as_deref().is_some_and(|it| it.starts_with("pull_request")))
+    }
+
     pub fn has_passed(&self) -> bool {
         self.conclusion.as_deref() == Some("success")
     }
@@ -66,12 +74,12 @@ pub fn runs(project: &Project, options: &Options) -> Result<Vec<Run>> {
     arguments.extend(options.branch.iter().flat_map(|branch| ["--branch", branch]));
     let output = gh(project, &arguments)?;
     if !output.status.success() {
-        let hint = "check the workflow's name, and `gh auth status`";
+        let is_old = complaint(&output).contains("Unknown JSON field");
+        let hint = if is_old { UPGRADE } else { "check the workflow's name, and `gh auth status`" };
         return Err(Error::unable(format!("`gh run list` failed: {}", complaint(&output)), hint));
     }
-    let mut runs: Vec<Run> = serde_json::from_slice(&text::normalize(&output.stdout)).map_err(|error| {
-        Error::unable(format!("`gh run list` did not give a list of runs: {error}"), "upgrade the GitHub CLI")
-    })?;
+    let mut runs: Vec<Run> = serde_json::from_slice(&text::normalize(&output.stdout))
+        .map_err(|error| Error::unable(format!("`gh run list` did not give a list of runs: {error}"), UPGRADE))?;
     runs.reverse();
     runs.sort_by(|one, other| one.created_at.cmp(&other.created_at));
     Ok(runs)
@@ -89,7 +97,8 @@ pub fn log(project: &Project, run: &Run, cache: &Path) -> Result<Log> {
         write_atomically(&kept, &output.stdout)?;
         return Ok(as_text(&output.stdout));
     }
-    let said = complaint(&output);
+    let is_empty = output.status.success() && output.stderr.trim_ascii().is_empty();
+    let said = if is_empty { format!("it is empty; {UPGRADE}") } else { complaint(&output) };
     let has_expired = SIGNS_OF_EXPIRY.iter().any(|sign| said.to_lowercase().contains(sign));
     Ok(if has_expired { Log::Expired } else { Log::Failed(said) })
 }

@@ -39,7 +39,7 @@ pub fn collect(project: &Project, options: &Options, warn: &mut dyn FnMut(String
     let mut streaks: BTreeMap<_, Streak<'_>> = BTreeMap::new();
     let (mut cases, mut skipped, mut problems) = (Vec::new(), Vec::<Skipped>::new(), Vec::new());
     for run in &runs {
-        let streak = streaks.entry((&run.workflow_name, &run.head_branch)).or_default();
+        let streak = streaks.entry((&run.workflow_name, &run.head_branch, run.pull_request())).or_default();
         if run.has_passed() {
             *streak = Streak { green: Some(&run.head_sha), failing: BTreeSet::new() };
         } else if run.has_failed() {

@@ -2,21 +2,17 @@
 
 mod kinds;
 mod sample;
-mod scratch;
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use impact_selector::text::{count, duration};
 use impact_selector::{Error, Result, Selector};
 
-use self::scratch::{Ending, Scratch};
 use crate::entries;
-use crate::faults::{Failures, Fault};
+use crate::faults::Fault;
+use crate::scratch::Scratch;
 use crate::trial::{Skipped, skip};
-
-/// A mutant may take this many times as long as the clean suite, and this much more.
-const PATIENCE: (u32, Duration) = (3, Duration::from_secs(10));
 
 pub struct Options {
     pub count: usize,
@@ -42,23 +38,21 @@ pub fn run(selector: &Selector, options: &Options, tell: &mut dyn FnMut(String))
         None => project.state_folder()?.join("faults.json"),
     };
     entries::check_place(&out)?;
-    let mut scratch = Scratch::new(selector, &options.command)?;
+    let mut scratch = Scratch::new(
+        selector,
+        &options.command,
+        None,
+        "any faults found so far are in the faults file, for `--faults`",
+    )?;
     tell(format!("running the suite without a fault, then with each of {}", count(mutants.len(), "mutant")));
-    let started = Instant::now();
-    let clean = scratch.run(None)?;
-    if clean.cases == 0 {
-        return Err(Error::unable(
-            format!("the suite ran no test in a scratch copy of the project\n{}", scratch.last_output()),
-            "give the command that runs it after `--`",
-        ));
-    }
-    let limit = options.time_limit.unwrap_or(started.elapsed() * PATIENCE.0 + PATIENCE.1);
+    let clean = scratch.run_clean()?;
+    let limit = options.time_limit.unwrap_or(clean.patience());
     tell(format!("{} ran; a mutant may take {}", count(clean.cases, "test"), duration(limit.as_secs_f64())));
 
     let (total, mut faults, mut skipped) = (mutants.len(), Vec::new(), Vec::new());
     for (index, mut mutant) in mutants.into_iter().enumerate() {
         let place = format!("mutant {}/{total}, {} at {}:{}", index + 1, mutant.kind, mutant.path, mutant.line);
-        match new_failures(scratch.run_with(&mutant, limit)?, &clean) {
+        match scratch.run_with(&mutant, limit)?.new_failures(&clean) {
             Ok(fails) => {
                 tell(format!("{place}: {} failed", count(fails.values().map(|names| names.len()).sum(), "test")));
                 mutant.fails = fails;
@@ -76,19 +70,4 @@ pub fn run(selector: &Selector, options: &Options, tell: &mut dyn FnMut(String))
     let out = out.strip_prefix(&project.folder).unwrap_or(&out).display();
     tell(format!("{out} holds {}; `--faults` scores them again", count(faults.len(), "fault")));
     Ok((faults, skipped))
-}
-
-fn new_failures(mut ending: Ending, clean: &Ending) -> std::result::Result<Failures, &'static str> {
-    if ending.timed_out {
-        return Err("it ran past the time limit");
-    }
-    ending.failures.retain(|path, names| {
-        names.retain(|name| clean.failures.get(path).is_none_or(|anyway| !anyway.contains(name)));
-        !names.is_empty()
-    });
-    match ending.cases {
-        _ if !ending.failures.is_empty() => Ok(ending.failures),
-        0 => Err("the suite does not start with it"),
-        _ => Err("no test fails with it"),
-    }
 }

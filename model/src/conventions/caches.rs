@@ -45,3 +45,13 @@ pub fn reflected_variables(method: &str) -> Option<&str> {
     let family = ["_set", "_get", "_defined?", "?"].iter().find_map(|ending| method.strip_suffix(ending))?;
     ["instance_variable", "class_variable", "thread_variable", "const"].contains(&family).then_some(family)
 }
+
+/// Whether a library's file only reads or parses for its caller, and keeps nothing.
+pub fn is_plumbing(path: &str) -> bool {
+    let names = ["bootsnap", "csv", "erb", "fileutils", "json", "open-uri", "pathname", "psych", "yaml"];
+    let parts = path.trim_end_matches(".rb").split('/');
+    path.starts_with("<internal:") || parts.rev().take(3).any(|part| names.contains(&part))
+}
+
+/// A constant through which much else is reached, so that only the next calls tell what is asked for.
+pub const HUBS: &[&str] = &["Rails"];

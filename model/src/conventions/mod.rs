@@ -10,6 +10,7 @@ mod rails;
 mod routes;
 mod ruby;
 mod subjects;
+mod variables;
 
 pub use caches::*;
 pub use frameworks::*;
@@ -19,3 +20,4 @@ pub use rails::*;
 pub use routes::*;
 pub use ruby::*;
 pub use subjects::*;
+pub use variables::*;

@@ -134,3 +134,10 @@ pub fn tables_in_call(call: &str) -> Option<usize> {
 pub fn template_word(path: &str) -> &str {
     stem(path).trim_start_matches('_')
 }
+
+/// The view, function or trigger that a file of SQL under `db/` defines, as `db/views/totals_v02.sql` does.
+pub fn sql_object(path: &str) -> Option<String> {
+    let is_version = |(_, version): &(&str, &str)| version.chars().all(|it| it.is_ascii_digit());
+    let name = stem(path).rsplit_once("_v").filter(is_version).map_or(stem(path), |(name, _)| name);
+    (in_folder(path, "db/") && extension(path) == "sql" && !is_schema(path)).then(|| name.to_lowercase())
+}

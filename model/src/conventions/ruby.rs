@@ -193,3 +193,7 @@ pub fn is_shared(target: &str, writer: SymbolKind) -> bool {
         first => first != Some('.'),
     }
 }
+
+pub fn lists_classes(call: &str) -> bool {
+    SUBCLASS_LISTERS.contains(&call) || call == CONSTANT_LISTER
+}

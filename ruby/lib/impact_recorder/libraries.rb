@@ -14,9 +14,25 @@ module ImpactRecorder
       # Yields the module of this name at the end of its first body in which `method` is defined.
       def on(name, method, &block)
         @trace ||= TracePoint.new(:end) { |event| closed(event.self) }.tap(&:enable)
-        (@waiting[name] ||= []) << [method, block]
+        (@waiting[name] ||= []) << [method, block, @probe]
         # What `ruby -r` names is loaded before RUBYOPT's entry.
         loaded(name)&.then { |mod| closed(mod) }
+      end
+
+      # The hooks that the block sets up belong to this probe.
+      def for_probe(name)
+        @probe = name
+        yield
+      ensure
+        @probe = nil
+      end
+
+      # Each probe's hook whose module has loaded without the method, as in a version that is newer than the probe.
+      def missed
+        @waiting.flat_map do |name, hooks|
+          lost = hooks.select { |_, _, probe| probe && loaded(name) }
+          lost.map { |method, _, probe| "#{probe} lacks #{name}##{method}" }
+        end
       end
 
       def name_of(mod) = NAME.bind_call(mod)

@@ -9,14 +9,22 @@ require_relative "probes/routes"
 require_relative "probes/settings"
 require_relative "probes/singletons"
 require_relative "probes/translations"
+require_relative "probes/variables"
 require_relative "probes/views"
 
 module ImpactRecorder
   # One probe for each kind of dependency that no executed line shows.
   module Probes
-    ALL = [Commands, Constants, Database, Factories, Files, Routes, Settings, Singletons, Translations, Views].freeze
+    ALL = [Commands, Constants, Database, Factories, Files, Routes, Settings, Singletons, Translations, Variables,
+           Views].freeze
 
-    def self.install = ALL.each(&:install)
+    # The names by which the selector asks whether a probe found its library.
+    SIGNALS = { Database => "sql", Factories => "factories", Routes => "routes", Translations => "i18n",
+                Views => "templates" }.freeze
+
+    def self.install
+      ALL.each { |probe| Libraries.for_probe(SIGNALS.fetch(probe) { probe.name[/\w+\z/].downcase }) { probe.install } }
+    end
 
     # The running test uses the cache `label`, which the block fills if it is empty.
     def self.caching(label, &)

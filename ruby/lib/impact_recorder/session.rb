@@ -33,6 +33,7 @@ module ImpactRecorder
       def finish
         Guard.run do
           Native.features($LOADED_FEATURES)
+          Libraries.missed.each { |hook| Native.signal(hook) }
           Census.take unless Native.within_test? || @for_run
         end
       ensure

@@ -1,9 +1,10 @@
-//! What tests used and git does not show: the ignored files that they read, looked for or listed.
+//! What tests used and git does not show: the ignored files that they read, looked for or listed, and variables.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 
 use impact_engine::globs::may_list;
+use impact_selector::environment::Environment;
 use impact_selector::git::Entry;
 use impact_selector::{Project, conventions};
 use xxhash_rust::xxh3::xxh3_64;
@@ -13,6 +14,7 @@ const LARGEST_HASHED: u64 = 1 << 20;
 /// No path has a NUL, so these keys stand apart from those of files that were read.
 const PROBED: &str = "\0probed ";
 const LISTED: &str = "\0listed ";
+const VARIABLE: &str = "\0variable ";
 
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
@@ -20,12 +22,13 @@ pub enum Input<'a> {
     Probed(&'a str),
     /// A glob.
     Listed(&'a str),
+    Variable(&'a str),
 }
 
 impl<'a> Input<'a> {
     pub fn of_key(key: &'a str) -> Self {
         let marked = key.strip_prefix(PROBED).map(Self::Probed).or(key.strip_prefix(LISTED).map(Self::Listed));
-        marked.unwrap_or(Self::Read(key))
+        marked.or(key.strip_prefix(VARIABLE).map(Self::Variable)).unwrap_or(Self::Read(key))
     }
 
     /// Its key, and a number that stands for all that a test can learn of it. `tracked` is what git shows.
@@ -33,6 +36,10 @@ impl<'a> Input<'a> {
         match self {
             Self::Read(path) => (path.to_owned(), content(project, path)),
             Self::Probed(path) => (format!("{PROBED}{path}"), u64::from(project.repo.absolute(path).exists())),
+            Self::Variable(name) => {
+                let value = Environment::new(project, []).hash(project.root.as_os_str().as_encoded_bytes(), name);
+                (format!("{VARIABLE}{name}"), value.into())
+            }
             Self::Listed(pattern) => {
                 let names = listed(project, pattern, tracked);
                 (format!("{LISTED}{pattern}"), xxh3_64(names.join("\0").as_bytes()))

@@ -100,8 +100,8 @@ impl<'a> Comparer<'a> {
 
     /// Where the two cannot be compared, as when a commit is gone, every case is affected.
     pub fn affected(&mut self, then: &Snapshot, now: &Snapshot, texts: &Texts, edges: &Edges) -> Affected {
-        // No path stands for what a listing has gained or lost.
-        if self.changed_inputs(then).iter().any(|input| matches!(input, Input::Listed(_))) {
+        // No path stands for what a listing has gained or lost, nor for a variable.
+        if self.changed_inputs(then).iter().any(|input| matches!(input, Input::Listed(_) | Input::Variable(_))) {
             return Affected::everything();
         }
         let mut compare = || {
@@ -179,7 +179,7 @@ impl<'a> Comparer<'a> {
             match input {
                 Input::Read(path) => _ = found.entry(path.to_owned()).or_insert((unknown.clone(), unknown.clone())),
                 Input::Probed(path) => _ = found.insert(path.to_owned(), (None, unknown.clone())),
-                Input::Listed(_) => {}
+                Input::Listed(_) | Input::Variable(_) => {}
             }
         }
         Ok(found)

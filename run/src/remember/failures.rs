@@ -23,16 +23,16 @@ pub fn note_companies(
 ) {
     let mut open = Vec::new();
     for (at, case) in roster.cases.iter().enumerate() {
-        let failures = || case.attempts.iter().filter(|it| it.run.fails_the_command());
-        let fresh = failures().min_by_key(|it| it.position).map(|shortest| {
-            let is_alike = failures().all(|it| it.run.company == shortest.run.company);
-            (shortest.company(), is_alike && shortest.position > 0)
-        });
         let is_open = match verdicts[at] {
             Some(verdict) => verdict.blocks(),
             None => case.standing != Standing::Gone,
         };
-        open.extend(fresh.or(earlier.of(at)).filter(|_| is_open).map(|(company, needs_it)| (at, company, needs_it)));
+        open.extend(
+            case.company_of_failure()
+                .or(earlier.of(at))
+                .filter(|_| is_open)
+                .map(|(company, needs_it)| (at, company, needs_it)),
+        );
     }
     // Those that this run did not have are another's to settle.
     let is_left = |member: &Member| {

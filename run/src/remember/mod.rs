@@ -70,7 +70,7 @@ impl<'a, 's> Memory<'a, 's> {
             learning = edges(&Lesson { map, sources, unstable }, roster, &course.recordings, &numbers).map(|learnt| {
                 let keys = learnt.keys().copied().collect();
                 layer.edges.add(learnt);
-                sightings::add(&mut history, past, roster, course, snapshot, &numbers);
+                sightings::add(&mut history, past, roster, course, snapshot, (verdicts, &numbers));
                 keys
             });
             if let Some(shadow) = shadow {

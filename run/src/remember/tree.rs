@@ -8,6 +8,7 @@ use crate::learnt::snapshot::Snapshot;
 use crate::learnt::sources::Sources;
 use impact_map_format::shard::Unit;
 use impact_map_format::{Recording, Topic};
+use impact_selector::environment::Environment;
 use impact_selector::{Project, Result, conventions};
 
 use crate::events::{Event, Tell};
@@ -44,6 +45,10 @@ pub fn as_run(
     }
     for pattern in keys(recordings, &[Topic::Listed]).filter(is_unseen) {
         snapshot.ignored.extend([Input::Listed(pattern).stamped(project, before)]);
+    }
+    let environment = Environment::new(project, []);
+    for name in keys(recordings, &[Topic::Variable]).filter(|name| !name.ends_with('=') && environment.counts(name)) {
+        snapshot.ignored.extend([Input::Variable(name).stamped(project, before)]);
     }
     unstable.iter().for_each(|path| snapshot.forget(path));
     Ok(unstable)

@@ -31,6 +31,8 @@ pub struct Config {
     pub roots: Vec<String>,
     pub whole_suite: Globs,
     pub quiet: Globs,
+    /// The environment variables whose values may differ from the recording's.
+    pub quiet_variables: Globs,
     pub always_run: Globs,
     /// Replaces the usual integration, request and contract folders.
     pub contract_tests: Option<Globs>,

@@ -3,6 +3,7 @@
 
 mod attribute;
 mod failure;
+mod libraries;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -45,6 +46,8 @@ pub fn build(
         progress(total);
     });
     attribute::attribute(recording, &mut data);
+    libraries::name_the_asked(repo, &mut data);
+    libraries::follow_sql(repo, &mut data);
     let executables = snapshot.files.iter().filter(|(_, entry)| entry.is_executable).map(|(path, _)| path.as_str());
     executables.chain([""]).for_each(|path| data.add_node(Topic::Executable, path, Node::Scope(ScopeId(0))));
     impact_engine::index::derive(&mut data);

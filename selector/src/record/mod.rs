@@ -128,5 +128,6 @@ pub fn make_map(
     );
     let mut data = data?;
     history.add_to(&mut data);
+    crate::environment::add_to_map(project, &mut data);
     Ok(data)
 }

@@ -56,7 +56,8 @@ impl<'a> Locals<'a> {
     pub fn holds_new_object(&self, variable: Node<'a>) -> bool {
         let is_new = |giver: &Node<'a>| giver.parent().field("right").is_some_and(|value| value.method() == "new");
         let givers = self.declarations.get(&variable.index).and_then(|declaration| self.givers.get(&declaration.index));
-        givers.is_some_and(|givers| givers.iter().all(is_new)) && !self.is_held_by_closure(variable)
+        givers.is_some_and(|givers| givers.iter().filter(|it| it.role() != "receiver").all(is_new))
+            && !self.is_held_by_closure(variable)
     }
 
     /// Whether this use of a variable is in a closure that was made after the variable was.

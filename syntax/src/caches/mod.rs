@@ -4,6 +4,7 @@
 //! runs under these statements. A wrong guess only adds dependencies; a missed one loses tests.
 
 mod guards;
+mod handed;
 mod locals;
 mod place;
 mod stores;
@@ -66,6 +67,12 @@ pub fn constants(source: &[u8]) -> Option<Vec<String>> {
     Some(tree.nodes().filter(|node| node.kind() == "constant").map(|node| node.text().to_owned()).collect())
 }
 
+/// What the calls on a line are made on: see [`handed::receivers`].
+pub fn receivers(source: &[u8], line: u32) -> Vec<Vec<String>> {
+    let parsed = endless::parse(source, LONGEST_PARSE);
+    parsed.map_or(Vec::new(), |(parsed, source)| handed::receivers(Tree::new(&parsed, &source).nodes(), line))
+}
+
 fn site(statement: Node<'_>, last_line: u32, kind: Kind) -> Site {
     Site { lines: statement.first_line()..=last_line, starts: statement.own_lines(), kind, method: None }
 }
@@ -87,6 +94,7 @@ fn sites(tree: &Tree<'_>, is_test: bool) -> Vec<Site> {
             places.locals.feeders(node).into_iter().for_each(|feeder| add(whole(feeder, kind.clone())));
         }
     }
+    sites.extend(tree.nodes().filter_map(|node| handed::block(node, is_test)));
     let order = |site: &Site| (*site.lines.start(), u32::MAX - site.lines.end(), site.kind.clone());
     sites.sort_by_cached_key(order);
     sites.dedup();

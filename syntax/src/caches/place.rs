@@ -8,6 +8,8 @@ use super::tree::{Node, Tree};
 /// When a site's value is shared between tests, and when it is computed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
+    /// A block that is handed to what may be a library, which may keep its result.
+    Handed,
     /// `@x = ...`, which matters only on a class or module.
     Write,
     /// `@x ||= ...`, which computes only while this instance variable is not set.

@@ -244,6 +244,6 @@ fn constants_are_told_from_text() {
 
 #[test]
 fn a_default_for_a_new_object_keeps_nothing() {
-    let count = |value: &str| sites(&format!("def self.make\n  it = {value}\n  it.size ||= compute\nend\n")).len();
+    let count = |value: &str| sites(&format!("def self.make\n  cart = {value}\n  cart.size ||= compute\nend\n")).len();
     assert_eq!([count("Cart.new(1)"), count("Cart.current")], [0, 1]);
 }

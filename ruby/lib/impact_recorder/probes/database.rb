@@ -9,6 +9,9 @@ module ImpactRecorder
         def self.start(_name, _id, payload) = Guard.run { Native.note_sql(payload[:sql]) }
 
         def self.finish(_name, _id, _payload) = nil
+
+        # A query that `load_async` ran on another thread is told of only when its result is used.
+        def self.publish_event(event) = Guard.run { Native.note_sql(event.payload[:sql]) }
       end
 
       # Loading fixtures touches every table on behalf of all tests; that is not the first test's doing.

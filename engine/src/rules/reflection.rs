@@ -1,0 +1,68 @@
+//! A class's declarations are read by some who never name it: code that lists the subclasses of its ancestors or the
+//! constants of its namespace, and a library that gets it through another class's declaration.
+
+use impact_model::names::Namespace;
+use impact_model::reference::last_segment;
+use impact_model::{SymbolKind, Topic, conventions};
+
+use crate::cx::Cx;
+use crate::reason::Reason;
+use crate::signal::Signal;
+use crate::step::Steps;
+use crate::suspect::Suspect;
+use crate::view::Code;
+
+pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
+    let Suspect::Declarations(class) = suspect else { return };
+    let namespaces = class.match_indices("::").map(|(at, _)| &class[..at]);
+    for listed in cx.facts.lineage(class).into_iter().skip(1).chain(namespaces) {
+        let listers = cx.facts.lookup(Topic::Reflects, last_segment(listed));
+        out.touch(listers, Signal::Names, Reason::ListsSubclasses(listed.to_owned()));
+    }
+    // `field :boats, [BoatType]`
+    for statement in
+        cx.symbols_in(&cx.facts.lookup(Topic::Constant, class)).into_iter().filter(|it| is_declaration(*it))
+    {
+        if let Some(owner) = statement.owner().filter(|owner| owner != class && !cx.is_foreign(owner)) {
+            let reason = Reason::Declares(owner.to_owned(), class.clone());
+            out.suspect_because(Suspect::Declarations(owner.to_owned()), reason);
+        }
+    }
+}
+
+/// A call that a class body makes on its class, other than one that mixes a module in.
+fn is_declaration(code: Code<'_>) -> bool {
+    let symbol = code.symbol();
+    matches!(symbol.kind, SymbolKind::Statement | SymbolKind::Block)
+        && symbol.receiver.is_none()
+        && symbol.name.starts_with(char::is_lowercase)
+        && conventions::hook_of_mixin(&symbol.name).is_none()
+        && !conventions::in_tests(code.path())
+        && !conventions::in_config(code.path())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixture::Project;
+
+    #[test]
+    fn declarations_reach_audits_and_the_users_of_classes_that_declare_them() {
+        let project = Project::new(
+            "--- lib/types.rb
+            class Type; end
+            class Boat < Type
+              field :berth
+            end
+            class Query < Type
+              field :boats, [Boat]
+            end
+            class Tide < Type; end
+            def audit = Type.descendants
+            --- recorded
+            audit -> Object#audit
+            query -> instance Query
+            tide -> instance Tide",
+        );
+        assert_eq!(project.edit("lib/types.rb", ":berth", ":name").selected(), "audit query");
+    }
+}
