@@ -7,9 +7,10 @@ use impact_selector::change::{Change, Range};
 use impact_selector::git::{Extent, ObjectId};
 use impact_selector::storage::write_atomically;
 use impact_selector::text::{count, printable};
-use impact_selector::{Error, Result, Selector};
+use impact_selector::{Error, Request, Result, Selector};
 use serde::{Deserialize, Serialize};
 
+use crate::faults::Failures;
 use crate::history::short;
 use crate::scratch::{Ending, Scratch};
 use crate::trial::{Attempt, Trial, Trials, belongs_to_tests, skip};
@@ -91,13 +92,37 @@ impl Reverter<'_> {
             return Ok(Err(skip(id, "later commits have changed the same lines")));
         }
         let change = Change::find(&self.scratch.project.repo, map, &Range::default())?;
-        if !self.outcomes.undone.contains_key(id) {
-            self.run(id, &change)?;
+        let mut failures = self.failures(id, &change)?;
+        // A test that fails by chance would read as a miss.
+        if let Ok(first) = &failures
+            && !self.selects_all(first, &change)?
+        {
+            let again = self.failures(&format!("{id} again"), &change)?.unwrap_or_default();
+            let in_both = first.iter().filter_map(|(path, names)| Some((path.clone(), names & again.get(path)?)));
+            let in_both: Failures = in_both.filter(|(_, names)| !names.is_empty()).collect();
+            failures = if in_both.is_empty() { Err("no test fails with it twice") } else { Ok(in_both) };
         }
-        let clean = self.outcomes.clean.as_ref().expect("it has run");
         let trial =
             |failures| Trial { intent: Some(subject.to_owned()), ..Trial::new(id.to_owned(), change, failures) };
-        Ok(self.outcomes.undone[id].new_failures(clean).map(trial).map_err(|reason| skip(id, reason)))
+        Ok(failures.map(trial).map_err(|reason| skip(id, reason)))
+    }
+
+    /// Those of the run of this name, which takes place unless it is stored.
+    fn failures(&mut self, name: &str, change: &Change) -> Result<std::result::Result<Failures, &'static str>> {
+        if !self.outcomes.undone.contains_key(name) {
+            self.run(name, change)?;
+        }
+        Ok(self.outcomes.undone[name].new_failures(self.outcomes.clean.as_ref().expect("it has run")))
+    }
+
+    fn selects_all(&self, failures: &Failures, change: &Change) -> Result<bool> {
+        let request = Request::default();
+        let selection = self.selector.rank_offline(&self.selector.findings(change, &request)?, &request)?;
+        let is_selected = |path: &String, name: &String| {
+            let file = selection.tests.iter().find(|file| file.test == *path);
+            file.is_some_and(|file| file.whole_file || file.cases.iter().any(|case| case.name == *name))
+        };
+        Ok(selection.whole_suite || failures.iter().all(|(path, names)| names.iter().all(|it| is_selected(path, it))))
     }
 
     /// Says whether the commit could be undone.

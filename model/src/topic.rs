@@ -101,7 +101,7 @@ topics! {
     Executable = "executable",
     /// The class methods of a name that write to state which outlives a test.
     Writer = "writer",
-    /// A file that a library read during a test, and the project's line that had called it, as `FILE\nPATH:LINE`.
+    /// A file that a library read, and the project's line that had called it, as `FILE\nPATH:LINE`.
     /// In a map, `\nWORD...` follows: what that line called.
     Asked = "asked",
     /// A block that was handed to a library ran during a test, as `path:line`.
@@ -115,6 +115,8 @@ topics! {
     Variable = "variable",
     /// The readers of a variable by what it held, as `NAME\nSALT CHECKOUT VALUE`. The last two are salted hashes.
     Held = "held",
+    /// The project's own line that first read a file, as `FILE\nPATH:LINE`. In a map, the symbol of that line by `FILE`.
+    ReadBy = "read_by",
 }
 
 impl Topic {

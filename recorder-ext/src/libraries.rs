@@ -32,22 +32,27 @@ pub fn block_begins(site: &'static Site) {
 }
 
 pub fn file_is_read(recorder: &mut Recorder, file: &Arc<str>, fiber: VALUE) {
-    if !recorder.in_test() || recorder.within_test() || conventions::is_scratch(file) || conventions::is_template(file)
-    {
+    if recorder.within_test() || conventions::is_scratch(file) {
         return;
     }
-    if *recorder.first_reads.entry(Arc::clone(file)).or_insert(epoch::current()) != epoch::current() {
-        return recorder.note(Topic::Again, file.as_bytes(), fiber);
+    // Its users are known by its lines, and a library compiles it from deep in the stack.
+    let is_template = conventions::is_template(file);
+    if recorder.in_test()
+        && *recorder.first_reads.entry(Arc::clone(file)).or_insert(epoch::current()) != epoch::current()
+    {
+        return if !is_template {
+            recorder.note(Topic::Again, file.as_bytes(), fiber)
+        };
     }
     let (mut stack, mut is_beneath_library) = (Stack::default(), false);
-    stack.read(DEEPEST_ASKER, true);
+    stack.read(if is_template { DEEPEST_PATHNAME } else { DEEPEST_ASKER }, true);
     for (path, line) in stack.frames().filter_map(|(frame, line)| Some((frame.path()?, line))) {
         match recorder.project.locate_inside(path.as_bytes()).filter(|own| recorder.project.traces(own)) {
             _ if path.starts_with(['<', '(']) => {}
-            Some(own) if is_beneath_library => {
-                return recorder.note(Topic::Asked, format!("{file}\n{own}:{line}").as_bytes(), fiber);
+            Some(own) => {
+                let topic = if is_beneath_library && !is_template { Topic::Asked } else { Topic::ReadBy };
+                return recorder.note(topic, format!("{file}\n{own}:{line}").as_bytes(), fiber);
             }
-            Some(_) => return,
             None => is_beneath_library |= !conventions::is_plumbing(&path) && !path.contains("impact_recorder"),
         }
     }

@@ -55,3 +55,14 @@ fn a_miss_names_the_commit_its_files_and_the_tests() {
     text.success().prints("confidence  high").prints("docs/n (quiet)").prints("missed case AppTest#test_size");
     assert_eq!(items(&project.eval(&["--reverts", "1"])["cases"]).len(), 1);
 }
+
+#[test]
+fn a_failure_that_does_not_come_again_is_no_miss() {
+    let fails_once = "File.write(ENV['RUNS'], '.', mode: 'a'); refute_equal 3, File.size(ENV['RUNS'])";
+    let mut project = Project::app("def one\n  1\nend\n", &[("chance", fails_once)]);
+    project.set_env("RUNS", project.path("../runs"));
+    project.commit("Start");
+    project.write("README.md", "# An app\n");
+    project.commit_and_record();
+    assert_eq!(column(&project.eval(&["--reverts", "1"])["skipped"], "reason"), ["no test fails with it twice"]);
+}

@@ -14,7 +14,7 @@ use crate::index::callers;
 use crate::reason::Reason;
 use crate::signal::Signal;
 use crate::step::{Steps, Wider};
-use crate::suspect::{Drifted, Suspect};
+use crate::suspect::{Aspect, Drifted, Suspect};
 use crate::view::Code;
 
 /// A call by a name with more definitions is followed only if the caller names the class too. The others are
@@ -28,6 +28,13 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
     match suspect {
         Suspect::Edit(id) if roles::role(cx.edit(*id).code) == Role::Case => {}
         Suspect::Edit(id) => calls::words(cx.edit(*id).code).into_iter().for_each(|word| doubt(word, out)),
+        Suspect::File(id, Aspect::Any) => {
+            let readers = cx.symbols_in(&cx.facts.lookup(Topic::ReadBy, cx.source(*id).path()));
+            for reader in readers.into_iter().filter(|it| roles::role(*it) != Role::Case) {
+                calls::words(reader).into_iter().for_each(|word| out.word(word));
+                out.suspect(Suspect::Call(reader.place()));
+            }
+        }
         Suspect::Word(word) if !cx.has_gainers => doubt(word, out),
         _ if !cx.has_gainers => {}
         Suspect::Word(word) => {

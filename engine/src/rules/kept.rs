@@ -1,10 +1,10 @@
 //! What a library may keep. It read a file, or ran a block, for one test of each process and never again, so it may
 //! serve the others from memory. They are those who ask it in the same words.
 
+use impact_model::names::Namespace;
 use impact_model::reference::{self, is_constant, last_segment};
 use impact_model::{NodeSet, ScopeKind, SymbolKind, Topic, cases_of, text};
 
-use super::constants::has_foreign_superclass;
 use crate::calls;
 use crate::cx::Cx;
 use crate::reason::Reason;
@@ -66,11 +66,18 @@ fn file(cx: &Cx<'_>, path: &str, out: &mut Steps) {
 /// Who ran code that has a word, if that may be a library's.
 fn asking(cx: &Cx<'_>, asker: Code<'_>, word: &str) -> NodeSet {
     match is_constant(word).then(|| asker.resolve(word)) {
-        Some(Some(own)) if cx.facts.class(&own).is_some() && !has_foreign_superclass(cx, &own) => NodeSet::new(),
+        Some(Some(own)) if cx.facts.class(&own).is_some() && !has_untraced_ancestor(cx, &own) => NodeSet::new(),
         Some(Some(own)) => calls::naming(cx.facts, &own),
         Some(None) => cx.facts.lookup(Topic::LooseConstant, last_segment(word)),
         None => cx.facts.lookup(Topic::Name, word),
     }
+}
+
+/// A library may also lie in the project, as under `vendor/`.
+fn has_untraced_ancestor(cx: &Cx<'_>, class: &str) -> bool {
+    let everyones = cx.facts.lineage("Object");
+    let mut ancestors = cx.facts.lineage(class).into_iter().filter(|it| !everyones.contains(it));
+    ancestors.any(|ancestor| cx.is_foreign(ancestor) || !cx.facts.defines(ancestor))
 }
 
 /// Those who run the method that it is in, or ask its class for the name that it was given under.

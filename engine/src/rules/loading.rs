@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use impact_model::{CaseId, Edit, NodeSet, Topic, cases_of, conventions, others_of, text};
+use impact_model::{CaseId, Edit, NodeSet, SymbolKind, Topic, cases_of, conventions, others_of, text};
 
 use super::requires::required_by;
 use super::roles;
@@ -83,9 +83,15 @@ fn fails_to_load(cx: &Cx<'_>, path: &str, out: &mut Steps) {
     out.reach(loading, Signal::File, Reason::Loads(path.to_owned()));
 }
 
-/// A statement that ran what differs, or named what is gone, may raise.
+/// A statement that ran what differs, or named what is gone, may raise. So may the rest of a file that has lost a
+/// `require`, a mixin or a superclass.
 fn may_raise(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
     let (code, symbol) = (changed.code, changed.code.symbol());
+    let is_ground = roles::is_require(code) || conventions::hook_of_mixin(&symbol.name).is_some();
+    let is_superclass = code.kind() == SymbolKind::Class && changed.edit == Edit::Modified;
+    if changed.head && changed.edit != Edit::Added && (is_ground || is_superclass) && !code.view.is_test() {
+        out.suspect_because(Suspect::Raising(code.path().to_owned()), Reason::LoadMayRaise(code.path().to_owned()));
+    }
     let mut statements = code.ran();
     if let (Edit::Removed, Some(name)) = (changed.edit, code.defined().filter(|_| code.is_definition())) {
         statements |= cx.facts.lookup(Topic::Constant, name);
@@ -138,8 +144,8 @@ fn raising(cx: &Cx<'_>, path: &str, out: &mut Steps) {
     let found = loaders(cx, cx.facts.lookup(Topic::Loaded, path));
     for view in found.paths.iter().copied().chain([path]).filter(|_| found.is_lazy).filter_map(|it| cx.recorded_at(it))
     {
-        let defined =
-            view.all().filter(|it| it.is_definition() && !cx.is_mere_namespace(*it)).filter_map(Code::defined);
+        let definitions = view.all().filter(|it| it.is_definition() && !cx.is_mere_namespace(*it));
+        let defined = definitions.filter_map(Code::defined).inspect(|name| out.word(name));
         let users = |name| cx.facts.lookup(Topic::User, name) | cx.facts.lookup(Topic::Constant, name);
         let users = defined.fold(view.ran_anything(), |all, name| all | users(name));
         out.touch(users, Signal::Uses, Reason::Loads(path.to_owned()));

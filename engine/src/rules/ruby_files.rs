@@ -1,5 +1,6 @@
 //! A changed Ruby file is its symbols that differ. One that the parser cannot be trusted on is all of it.
 
+use impact_model::names::Namespace;
 use impact_model::{Edit, Topic, Version, conventions};
 
 use crate::cx::{Changed, Cx, SourceId};
@@ -35,6 +36,7 @@ fn file(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
     if source.is_doubtful() || was.recorded.as_ref().is_some_and(|it| it.symbols.outline.doubtful) {
         return unparsed(cx, id, out);
     }
+    reordered_methods(cx, id, out);
     if source.differences.is_empty() {
         return out.traced(id, [Trace::always(How::Exact, Reason::OnlyComments)]);
     }
@@ -59,6 +61,23 @@ fn file(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
         id,
         [Trace::if_reached(aspect(Aspect::Code), How::Convention, state), Trace::always(How::Unresolved, unnamed)],
     );
+}
+
+/// The order of methods is layout, unless a hook is told of each in turn.
+fn reordered_methods(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
+    let matched = &cx.source(id).matched;
+    if matched.iter().flatten().is_sorted() {
+        return;
+    }
+    let hooks = Vec::from_iter(conventions::DEFINITION_HOOKS.iter().flat_map(|hook| cx.definitions(hook)));
+    let methods = Vec::from_iter(cx.was(id).all().filter(|it| it.kind().is_method() && matched[it.index].is_some()));
+    let swapped = methods.windows(2).filter(|pair| matched[pair[0].index] > matched[pair[1].index]);
+    for class in swapped.filter_map(|pair| pair[0].owner()) {
+        if hooks.iter().filter_map(|hook| hook.owner()).any(|owner| cx.facts.lineage(class).contains(&owner)) {
+            let origin = Reason::SymbolChanged(class.to_owned(), Edit::Modified);
+            out.suspect_because(Suspect::Declarations(class.to_owned()), origin);
+        }
+    }
 }
 
 fn unparsed(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {

@@ -2,7 +2,7 @@
 //! Either way what it sets up may differ, unless it stands in a block that others run.
 
 use impact_model::names::Namespace;
-use impact_model::{Edit, SymbolKind, Topic, conventions};
+use impact_model::{Edit, SymbolKind, Topic, conventions, reference};
 
 use super::roles::{self, Role};
 use crate::cx::{Changed, Cx};
@@ -70,6 +70,13 @@ fn computed(code: Code<'_>, out: &mut Steps) {
 }
 
 fn touched(cx: &Cx<'_>, code: Code<'_>, out: &mut Steps) {
+    // `LOW, HIGH = bounds`
+    for written in
+        code.symbol().words(reference::WRITES).filter(|it| code.symbol().name == "=" && reference::is_constant(it))
+    {
+        let name = reference::last_segment(written);
+        out.touch(cx.facts.lookup(Topic::LooseConstant, name), Signal::Uses, Reason::RunsCodeNaming(name.to_owned()));
+    }
     if code.kind() == SymbolKind::Constant {
         let full = code.defined().unwrap_or_default();
         out.touch(cx.facts.lookup(Topic::Constant, full), Signal::Uses, Reason::RunsCodeNaming(code.name()));

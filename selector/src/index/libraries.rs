@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use impact_map_format::{MapData, NodeSet, Topic, cases_of};
+use impact_map_format::{MapData, Node, NodeSet, Topic, cases_of};
 
 use crate::change::{as_text, read_file};
 use crate::conventions;
@@ -39,6 +39,20 @@ pub fn name_the_asked(repo: &Repo, data: &mut MapData) {
         for (file, nodes) in files {
             calls.iter().for_each(|words| data.add(Topic::Asked, &format!("{file}\n{site}\n{words}"), &nodes));
         }
+    }
+}
+
+/// Puts the symbol of its line in the place of each key of [`Topic::ReadBy`].
+pub fn place_the_readers(data: &mut MapData) {
+    let keys = data.keys.extract_if(.., |(topic, _), _| *topic == Topic::ReadBy);
+    for key in Vec::from_iter(keys.map(|((_, key), _)| key)) {
+        let place = || {
+            let (file, (path, line)) =
+                key.split_once('\n').and_then(|(file, site)| Some((file, site.rsplit_once(':')?)))?;
+            let code = Some(&data.files[data.file_index(path)?]).filter(|it| !it.ran.is_empty())?;
+            Some((file, code.entry.symbol_id(code.outline.at_line(line.parse().ok()?)[0])))
+        };
+        place().into_iter().for_each(|(file, symbol)| data.add_node(Topic::ReadBy, file, Node::Symbol(symbol)));
     }
 }
 

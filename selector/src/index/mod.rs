@@ -47,6 +47,7 @@ pub fn build(
     });
     attribute::attribute(recording, &mut data);
     libraries::name_the_asked(repo, &mut data);
+    libraries::place_the_readers(&mut data);
     libraries::follow_sql(repo, &mut data);
     let executables = snapshot.files.iter().filter(|(_, entry)| entry.is_executable).map(|(path, _)| path.as_str());
     executables.chain([""]).for_each(|path| data.add_node(Topic::Executable, path, Node::Scope(ScopeId(0))));
