@@ -14,6 +14,8 @@ Gem::Specification.new do |spec|
   crates = Dir.glob("*/Cargo.toml", base: __dir__).map { |manifest| "#{File.dirname(manifest)}/**/*" }
   patterns = %w[LICENSE README.md Cargo.toml Cargo.lock docs/**/* ruby/exe/* ruby/{ext,lib,sig,tasks}/**/*.{rb,rbs}]
   spec.files = Dir.glob(patterns + crates, base: __dir__).select { |path| File.file?(File.join(__dir__, path)) }
+  # The name of a pushed map is too long for a gem.
+  spec.files -= Dir.glob("cli/tests/stored/**/*", base: __dir__)
   spec.require_paths = %w[ruby/tasks ruby/lib]
   spec.bindir = "ruby/exe"
   spec.executables = ["impact"]

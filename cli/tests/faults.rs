@@ -47,7 +47,7 @@ fn a_damaged_newer_or_foreign_map() {
         (&[], "cut short"),
         (&sound[..sound.len() / 2], "damaged"),
         (b"<html>Not found</html>", "not a file that impact wrote"),
-        (&newer, "version 9, and this release reads version 1"),
+        (&newer, "version 9, and this release reads version 2"),
     ];
     for (bytes, cause) in maps {
         project.write(MAP, bytes);

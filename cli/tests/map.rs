@@ -12,7 +12,7 @@ const MAP: &str = "tmp/impact/map.bin";
 fn info_says_what_was_recorded_and_when() {
     let project = Project::recorded_shop();
     let commit = project.shell("git rev-parse HEAD").success().stdout.trim().to_owned();
-    project.impact(&["map", "info"]).success().prints("7 in 4 files").prints(&commit[..12]).prints("format 1");
+    project.impact(&["map", "info"]).success().prints("7 in 4 files").prints(&commit[..12]).prints("format 2");
     let info = project.map_info();
     assert_eq!([&info["cases"], &info["test_files"], &info["unrecorded_test_files"]], [7, 4, 0]);
     assert_eq!([&info["clean"], &info["partial"]], [true, false]);

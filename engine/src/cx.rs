@@ -26,6 +26,18 @@ pub struct Question<'a> {
     pub drift: Option<&'a Drift>,
     pub learnt: Learnt<'a>,
     pub variables: Vec<Variable>,
+    pub owing: Owing,
+}
+
+/// Which tests are selected for the state of the map, beside those that the change reaches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub enum Owing {
+    #[default]
+    Nothing,
+    /// Those that a refresh left failing or unrun.
+    Due,
+    /// Also all others that have not run since something they depend on changed.
+    Outdated,
 }
 
 /// An environment variable that is not as it was when these nodes read it.
@@ -66,6 +78,7 @@ pub struct Cx<'a> {
     pub learnt: &'a Learnt<'a>,
     pub drift: &'a Drift,
     pub variables: &'a [Variable],
+    pub owing: Owing,
     /// The nodes whose recorded footprint may not be whole: the drift reaches them, or they failed part-way.
     pub outdated: NodeSet,
     /// Some code has come to refer to something since it was recorded.
@@ -90,6 +103,7 @@ impl<'a> Cx<'a> {
             learnt: &question.learnt,
             drift,
             variables: &question.variables,
+            owing: question.owing,
             outdated: facts.lookup(Topic::Outdated, "")
                 | &drift.outdated
                 | (facts.failed_cases() - &question.learnt.failing),

@@ -159,7 +159,7 @@ impl<'a> Facts<'a> {
     }
 
     pub fn classes(&self) -> impl Iterator<Item = &'a Class> {
-        self.map.classes().map_while(|class| self.checked(class))
+        self.checked(self.map.classes()).into_iter().flatten()
     }
 
     /// The named classes and modules that inherit from one, or mix it in, directly.

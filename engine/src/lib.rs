@@ -21,6 +21,7 @@ mod outdated;
 mod properties;
 pub mod rank;
 mod reason;
+pub mod refresh;
 mod report;
 mod rules;
 mod settings;
@@ -35,7 +36,7 @@ use impact_map_format::{Map, Result};
 use impact_model::BlobId;
 
 use cx::Cx;
-pub use cx::{Question, Variable};
+pub use cx::{Owing, Question, Variable};
 pub use drift::{Drift, DriftedSymbol};
 pub use facts::Facts;
 pub use findings::{Confidence, Evidence, Findings, Gap, How, LinkId, Pick, SymbolReport, TracedFile};

@@ -73,8 +73,12 @@ fn drifted(changed: Changed<'_>) -> Option<DriftedSymbol> {
 
 fn gaining(code: crate::view::Code<'_>) -> DriftedSymbol {
     let known: FxHashSet<&str> = code.counterpart().into_iter().flat_map(callers::named).collect();
-    let mut gained: Vec<_> =
-        callers::named(code.symbol()).filter(|it| !known.contains(it)).map(str::to_owned).collect();
+    // `Fee::RATE` in the place of `Tax::RATE` is another `RATE`.
+    let had: FxHashSet<_> = code.counterpart().into_iter().flat_map(|it| it.references()).collect();
+    let paths =
+        code.symbol().references().filter(|it| !had.contains(it)).filter_map(|(_, word)| word.rsplit_once("::"));
+    let named = callers::named(code.symbol()).filter(|it| !known.contains(it));
+    let mut gained: Vec<_> = named.chain(paths.map(|(_, last)| last)).map(str::to_owned).collect();
     gained.sort_unstable();
     gained.dedup();
     DriftedSymbol { gained, ..DriftedSymbol::of(code) }

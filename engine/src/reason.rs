@@ -117,6 +117,10 @@ pub enum Reason {
     ShowsFixturesLoad(String),
     FailedInEarlierRun,
     LeftUnfinished,
+    IsDue,
+    FailedWhenRecorded,
+    NotYetRecorded,
+    Rotated,
 
     // Why the whole suite is.
     EveryTestDependsOnIt,
@@ -143,6 +147,8 @@ pub enum Reason {
     LinkTargetUnknown,
     LinkLedOutside,
     LowConfidence,
+    OtherExtractor,
+    MapIsNotWhole,
 
     // How a file was traced.
     OnlyComments,

@@ -1,8 +1,12 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use impact_model::Topic;
 use impact_model::{Case, Class, FileEntry, Info, Outline, Scope};
-use impact_model::{Node, NodeSet};
+use impact_model::{CaseId, FIRST_SCOPE, NODE_LIMIT, Node, NodeSet};
+use rayon::prelude::*;
+
+use crate::moves::{Move, Moves};
 
 /// A whole map in memory: what is written, merged and exported.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,16 +29,29 @@ pub struct FileData {
     pub outline: Outline,
     /// For each symbol, the nodes that ran its body.
     pub ran: Vec<NodeSet>,
-    /// For each line that ran, in order, the nodes that ran it.
-    pub lines: Vec<(u32, NodeSet)>,
+    /// For each line that ran, in order, the nodes that ran it. Most lines of a method share one set.
+    pub lines: Vec<(u32, Arc<NodeSet>)>,
+}
+
+impl FileData {
+    /// Adds to the nodes that ran some lines.
+    pub fn add_lines(&mut self, more: impl IntoIterator<Item = (u32, Arc<NodeSet>)>) {
+        self.lines.extend(more);
+        self.lines.sort_by_key(|(line, _)| *line);
+        self.lines.dedup_by(|(line, nodes), (kept_line, kept)| {
+            if line == kept_line && !nodes.is_subset(kept) {
+                *kept = if kept.is_subset(nodes) { Arc::clone(nodes) } else { Arc::new(&**kept | &**nodes) };
+            }
+            line == kept_line
+        });
+        self.lines.shrink_to_fit();
+    }
 }
 
 impl MapData {
     /// Gives each file its ranges of case and symbol ids, and fills in what `info` says of the
     /// files. Call it once files and cases are in order.
     pub fn assign_ranges(&mut self) {
-        let watched = self.files.iter().map(|file| &file.entry).filter(|entry| entry.ignored || entry.blob.is_none());
-        self.info.watched = watched.map(|entry| entry.path.clone()).collect();
         let (mut case, mut symbol) = (0, 0);
         for (index, file) in self.files.iter_mut().enumerate() {
             let count = self.cases[case..].iter().take_while(|case| case.file.index() == index).count();
@@ -43,11 +60,7 @@ impl MapData {
             file.ran.resize(file.outline.symbols.len(), NodeSet::new());
             (case, symbol) = (case + count, file.entry.symbols.end);
         }
-        let count =
-            |counts: fn(&FileEntry) -> bool| self.files.iter().filter(|file| counts(&file.entry)).count() as u32;
-        self.info.test_files = count(|entry| !entry.cases.is_empty());
-        self.info.unrecorded_test_files = count(|entry| entry.is_test && entry.cases.is_empty());
-        self.info.source_files = count(|entry| !entry.symbols.is_empty());
+        self.info.describe(self.files.iter().map(|file| &file.entry));
     }
 
     pub fn file_index(&self, path: &str) -> Option<usize> {
@@ -63,6 +76,34 @@ impl MapData {
 
     pub fn add_node(&mut self, topic: Topic, key: &str, node: Node) {
         self.keys.entry((topic, key.to_owned())).or_default().insert(node.number());
+    }
+
+    pub(crate) fn renumber(&mut self, moves: &Moves) {
+        self.files.par_iter_mut().for_each(|file| {
+            file.ran.iter_mut().for_each(|set| *set = moves.apply(set));
+            file.lines = moves.apply_to_lines(&file.lines);
+        });
+        self.scopes
+            .iter_mut()
+            .map(|it| &mut it.1)
+            .chain(self.keys.values_mut())
+            .for_each(|set| *set = moves.apply(set));
+    }
+
+    /// Adds cases that have no footprint, and gives the new id of each case: the old ones first, then these.
+    pub fn insert_cases(&mut self, more: Vec<Case>) -> Vec<CaseId> {
+        let had = self.cases.len();
+        let mut all: Vec<(usize, Case)> = std::mem::take(&mut self.cases).into_iter().chain(more).enumerate().collect();
+        all.sort_by(|(_, a), (_, b)| (a.file, a.line, &a.name, &a.locator).cmp(&(b.file, b.line, &b.name, &b.locator)));
+        let mut ids = vec![CaseId(0); all.len()];
+        all.iter().zip(0..).for_each(|((earlier, _), id)| ids[*earlier] = CaseId(id));
+        let others = [Move { from: FIRST_SCOPE, to: FIRST_SCOPE, count: NODE_LIMIT - FIRST_SCOPE }];
+        let moves: Moves =
+            ids[..had].iter().zip(0..).map(|(id, from)| Move { from, to: id.0, count: 1 }).chain(others).collect();
+        self.renumber(&moves);
+        self.cases = all.into_iter().map(|(_, case)| case).collect();
+        self.assign_ranges();
+        ids
     }
 
     /// The keys of one topic, in order.

@@ -1,4 +1,4 @@
-//! The fixed-width start of a map.
+//! The fixed-width start of a layer: a map's base, or one of its segments.
 
 use serde::{Deserialize, Serialize};
 use zerocopy::little_endian::{U32, U64};
@@ -8,12 +8,13 @@ use crate::set_ref::SetRef;
 use impact_model::Outline;
 use impact_model::Topic;
 
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 pub(crate) const MAGIC: [u8; 8] = *b"IMPACTMP";
 
 /// The tables of a map, in file order.
 #[derive(Clone, Copy)]
 pub(crate) enum Section {
+    /// The info; from format 2 also the maker, and in a segment its patch.
     Info,
     Files,
     Cases,
@@ -47,6 +48,7 @@ pub(crate) struct Header {
     pub length: U64,
     /// CRC-32 of everything after the header, which also names the map in caches.
     pub content: U32,
+    /// This and the time are those of the map up to this layer.
     pub symbols: U32,
     pub suite_micros: U64,
     pub sections: [Extent; SECTIONS],

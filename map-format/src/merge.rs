@@ -1,18 +1,19 @@
-//! Joining maps. Edges are only ever added.
+//! Joining the maps of one tree.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
+use crate::moves::{Move, Moves};
 use crate::{FileData, MapData};
 use impact_model::{Case, Class, Info, Outline, Scope};
-use impact_model::{CaseId, FileId, Node, NodeSet, ScopeId, set_of_sorted};
+use impact_model::{CaseId, FIRST_SCOPE, FIRST_SYMBOL, FileId, NodeSet, ScopeKind};
 
 /// For each symbol of an older outline, the symbol of a newer one that carries on its history.
 pub type SymbolMatcher<'a> = &'a dyn Fn(&Outline, &Outline) -> Vec<Option<usize>>;
 
-pub(crate) fn join_class(classes: &mut BTreeMap<String, Class>, class: Class) {
+pub fn join_class(classes: &mut BTreeMap<String, Class>, class: Class) {
     let known = match classes.entry(class.name.clone()) {
         Entry::Vacant(slot) => slot.insert(Class { parents: Vec::new(), methods: Vec::new(), ..class.clone() }),
         Entry::Occupied(slot) => slot.into_mut(),
@@ -26,21 +27,20 @@ pub(crate) fn join_class(classes: &mut BTreeMap<String, Class>, class: Class) {
     }
 }
 
-/// Joins maps into one that has `files`, as [`join_files`] gives them. What a map saw of another version of a file
-/// is carried over by `matcher`. Where all maps describe the same files, their order does not matter. Derived keys
-/// are left out.
-pub fn merge(maps: &[MapData], files: Vec<FileData>, matcher: SymbolMatcher<'_>) -> MapData {
-    let mut merged = MapData { info: join_info(maps), files, ..MapData::default() };
-    let case_numbers = join_cases(maps, &mut merged);
-    let scopes: BTreeSet<&Scope> = maps.iter().flat_map(|map| &map.scopes).map(|(scope, _)| scope).collect();
-    merged.scopes = scopes.into_iter().map(|scope| (scope.clone(), NodeSet::new())).collect();
+/// Joins maps into one that has the files of the last. `counts` says whether the cases of a file, in the map with some
+/// index, count. Where all maps describe the same files, their order does not matter. Derived keys are left out.
+pub fn merge(maps: Vec<MapData>, counts: impl Fn(usize, &str) -> bool) -> MapData {
+    let mut merged = MapData { info: join_info(&maps), files: join_files(&maps), ..MapData::default() };
+    let case_numbers = join_cases(&maps, &mut merged, counts);
+    let is_felt = |(scope, reaches): &&(Scope, NodeSet)| scope.kind != ScopeKind::Group || !reaches.is_empty();
+    let scopes = maps.iter().flat_map(|map| &map.scopes).filter(is_felt).map(|(scope, _)| scope);
+    merged.scopes = BTreeSet::from_iter(scopes).into_iter().map(|scope| (scope.clone(), NodeSet::new())).collect();
     merged.assign_ranges();
 
     let mut classes = BTreeMap::new();
-    for (map, cases) in maps.iter().zip(case_numbers) {
-        let renumbering = Renumbering::new(map, &merged, cases, matcher);
-        renumbering.copy_edges(map, &mut merged);
-        map.classes.iter().for_each(|class| join_class(&mut classes, class.clone()));
+    for (map, cases) in maps.into_iter().zip(case_numbers) {
+        Renumbering::new(&map, &merged, cases).copy_edges(&map, &mut merged);
+        map.classes.into_iter().for_each(|class| join_class(&mut classes, class));
     }
     merged.classes = classes.into_values().collect();
     merged
@@ -51,7 +51,10 @@ fn join_info(maps: &[MapData]) -> Info {
     let union = |list: fn(&Info) -> &Vec<String>| -> Vec<String> {
         infos().flat_map(list).cloned().collect::<BTreeSet<_>>().into_iter().collect()
     };
-    let newest = infos().max_by_key(|info| (info.recorded_at, &info.commit, &info.ruby)).cloned().unwrap_or_default();
+    let newest = infos()
+        .max_by_key(|info| (!info.ruby.is_empty(), info.recorded_at, &info.commit, &info.ruby))
+        .cloned()
+        .unwrap_or_default();
     Info {
         recorded_at: infos().map(|info| info.recorded_at).min().unwrap_or_default(),
         tree: maps.last().and_then(|map| map.info.tree.clone()),
@@ -60,21 +63,20 @@ fn join_info(maps: &[MapData]) -> Info {
         watched: Vec::new(),
         signals: union(|info| &info.signals),
         parts: infos().fold(0, |sum, info| sum.saturating_add(info.parts)),
+        maker: infos().filter_map(|info| info.maker.clone()).max_by_key(|it| it.gems.clone()),
         ..newest
     }
 }
 
-/// The files of the last map, with the ignored ones of all. One that `is_unseen` by the last stays as the others
-/// have it, be that another version or none.
-pub fn join_files(maps: &[MapData], is_unseen: impl Fn(&FileData) -> bool) -> Vec<FileData> {
-    let (mut files, mut unseen) = (BTreeMap::<&str, FileData>::new(), BTreeSet::new());
+/// The files of the last map, with the ignored ones of all.
+fn join_files(maps: &[MapData]) -> Vec<FileData> {
+    let mut files = BTreeMap::<&str, FileData>::new();
     for (age, map) in maps.iter().rev().enumerate() {
         for file in &map.files {
             let (path, entry) = (file.entry.path.as_str(), &file.entry);
             let bare = || FileData { entry: entry.clone(), outline: file.outline.clone(), ..FileData::default() };
             match files.entry(path) {
-                Entry::Vacant(_) if age == 0 && is_unseen(file) => _ = unseen.insert(path),
-                Entry::Vacant(slot) if age == 0 || entry.ignored || unseen.contains(path) => drop(slot.insert(bare())),
+                Entry::Vacant(slot) if age == 0 || entry.ignored => drop(slot.insert(bare())),
                 Entry::Vacant(_) => {}
                 Entry::Occupied(slot) => {
                     let known = slot.into_mut();
@@ -91,23 +93,19 @@ pub fn join_files(maps: &[MapData], is_unseen: impl Fn(&FileData) -> bool) -> Ve
 }
 
 /// Fills `merged.cases`, and gives each map's cases their new ids.
-fn join_cases(maps: &[MapData], merged: &mut MapData) -> Vec<Vec<Option<CaseId>>> {
+fn join_cases(
+    maps: &[MapData],
+    merged: &mut MapData,
+    counts: impl Fn(usize, &str) -> bool,
+) -> Vec<Vec<Option<CaseId>>> {
     type Identity<'a> = (FileId, u32, &'a str, &'a str);
     let mut identities: Vec<Vec<Option<Identity<'_>>>> = Vec::new();
     let mut cases: BTreeMap<Identity<'_>, Case> = BTreeMap::new();
-    // Lines move between versions of a file, so there a case is known by its name alone.
-    let mut by_name: BTreeMap<(FileId, &str), Identity<'_>> = BTreeMap::new();
-    for map in maps.iter().rev() {
+    for (at, map) in maps.iter().enumerate().rev() {
         let of_map = map.cases.iter().map(|case| {
-            let entry = &map.files[case.file.index()].entry;
-            let index = merged.file_index(&entry.path)?;
-            let (file, current) = (FileId(index as u32), &merged.files[index]);
+            let path = &map.files[case.file.index()].entry.path;
+            let file = FileId(merged.file_index(path).filter(|_| counts(at, path))? as u32);
             let identity = (file, case.line, case.name.as_str(), case.locator.as_str());
-            if current.entry.blob != entry.blob {
-                // A case of an older version that did not run again has no known line: it counts as unrecorded.
-                return by_name.get(&(file, case.name.as_str())).copied();
-            }
-            by_name.entry((file, &case.name)).or_insert(identity);
             let known = cases.entry(identity).or_insert_with(|| Case { file, ..case.clone() });
             known.micros = known.micros.max(case.micros);
             known.failure = known.failure.max(case.failure);
@@ -124,72 +122,43 @@ fn join_cases(maps: &[MapData], merged: &mut MapData) -> Vec<Vec<Option<CaseId>>
 
 /// How the nodes of one map are numbered in the merged one.
 struct Renumbering {
-    cases: Vec<Option<CaseId>>,
-    scopes: Vec<usize>,
-    /// For each of the merged files, this map's version of it, and where each of that version's symbols went.
-    files: Vec<Option<(usize, Vec<Option<usize>>)>>,
-    symbol_nodes: Vec<Option<Node>>,
+    moves: Moves,
+    /// For each of the merged files, this map's index of it, if it has the same outline.
+    files: Vec<Option<usize>>,
+    scopes: Vec<Option<usize>>,
 }
 
 impl Renumbering {
-    fn new(map: &MapData, merged: &MapData, cases: Vec<Option<CaseId>>, matcher: SymbolMatcher<'_>) -> Self {
-        let position = |scope: &Scope| merged.scopes.partition_point(|(other, _)| other < scope);
-        let (mut files, mut symbol_nodes) = (vec![None; merged.files.len()], Vec::new());
-        for (source, file) in map.files.iter().enumerate() {
-            let count = file.outline.symbols.len();
-            let Some(target) = merged.file_index(&file.entry.path) else {
-                symbol_nodes.resize(symbol_nodes.len() + count, None);
-                continue;
-            };
-            let FileData { entry, outline, .. } = &merged.files[target];
-            let matches = match outline {
-                _ if *outline == file.outline => (0..count).map(Some).collect(),
-                _ if outline.symbols.is_empty() => vec![None; count],
-                _ => matcher(&file.outline, outline),
-            };
-            symbol_nodes.extend(matches.iter().map(|index| index.map(|index| Node::Symbol(entry.symbol_id(index)))));
-            files[target] = Some((source, matches));
+    fn new(map: &MapData, merged: &MapData, cases: Vec<Option<CaseId>>) -> Self {
+        let position = |scope: &Scope| merged.scopes.binary_search_by(|(other, _)| other.cmp(scope)).ok();
+        let scopes: Vec<_> = map.scopes.iter().map(|(scope, _)| position(scope)).collect();
+        let single = |(to, from): (Option<u32>, u32)| Some(Move { from, to: to?, count: 1 });
+        let of_scopes = scopes.iter().map(|it| it.map(|index| FIRST_SCOPE + index as u32)).zip(FIRST_SCOPE..);
+        let mut moves: Vec<_> =
+            cases.into_iter().map(|it| it.map(|id| id.0)).zip(0..).chain(of_scopes).filter_map(single).collect();
+        let mut files = vec![None; merged.files.len()];
+        for (source, FileData { entry, outline, .. }) in map.files.iter().enumerate() {
+            if let Some(target) = merged.file_index(&entry.path).filter(|at| merged.files[*at].outline == *outline) {
+                let (from, to) =
+                    (FIRST_SYMBOL + entry.symbols.start, FIRST_SYMBOL + merged.files[target].entry.symbols.start);
+                moves.push(Move { from, to, count: outline.symbols.len() as u32 });
+                files[target] = Some(source);
+            }
         }
-        Self { cases, scopes: map.scopes.iter().map(|(scope, _)| position(scope)).collect(), files, symbol_nodes }
-    }
-
-    fn apply(&self, set: &NodeSet) -> NodeSet {
-        let node = |number| match Node::from_number(number) {
-            Node::Case(id) => self.cases[id.index()].map(Node::Case),
-            Node::Scope(id) => Some(Node::Scope(ScopeId(self.scopes[id.index()] as u32))),
-            Node::Symbol(id) => self.symbol_nodes[id.index()],
-        };
-        let mut numbers = Vec::with_capacity(set.len() as usize);
-        set.iter().filter_map(node).for_each(|node| numbers.push(node.number()));
-        numbers.sort_unstable();
-        numbers.dedup();
-        set_of_sorted(&numbers)
+        Self { moves: moves.into_iter().collect(), files, scopes }
     }
 
     fn copy_edges(&self, map: &MapData, merged: &mut MapData) {
-        merged.files.par_iter_mut().zip(&self.files).for_each(|(target, version)| {
-            if let Some((source, matches)) = version {
-                self.copy_file_edges(&map.files[*source], matches, target);
-            }
+        merged.files.par_iter_mut().zip(&self.files).for_each(|(target, source)| {
+            let Some(file) = source.map(|index| &map.files[index]) else { return };
+            target.ran.iter_mut().zip(&file.ran).for_each(|(all, ran)| *all |= self.moves.apply(ran));
+            target.add_lines(self.moves.apply_to_lines(&file.lines));
         });
         for ((_, reaches), index) in map.scopes.iter().zip(&self.scopes) {
-            merged.scopes[*index].1 |= self.apply(reaches);
+            index.iter().for_each(|index| merged.scopes[*index].1 |= self.moves.apply(reaches));
         }
         for ((topic, key), nodes) in map.keys.iter().filter(|((topic, _), _)| !topic.is_derived()) {
-            merged.add(*topic, key, &self.apply(nodes));
-        }
-    }
-
-    fn copy_file_edges(&self, file: &FileData, matches: &[Option<usize>], target: &mut FileData) {
-        for (index, ran) in matches.iter().zip(&file.ran) {
-            if let Some(index) = index {
-                target.ran[*index] |= self.apply(ran);
-            }
-        }
-        if target.entry.blob == file.entry.blob {
-            let mut lines: BTreeMap<u32, NodeSet> = std::mem::take(&mut target.lines).into_iter().collect();
-            file.lines.iter().for_each(|(line, nodes)| *lines.entry(*line).or_default() |= self.apply(nodes));
-            target.lines = lines.into_iter().collect();
+            merged.add(*topic, key, &self.moves.apply(nodes));
         }
     }
 }

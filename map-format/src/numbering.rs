@@ -1,5 +1,7 @@
 //! Each process numbers the units in its own way. These tables join them into the recording's one numbering.
 
+use std::sync::Arc;
+
 use roaring::RoaringBitmap;
 use rustc_hash::FxHashMap;
 
@@ -10,7 +12,7 @@ use crate::{Error, Result, Topic};
 #[derive(Debug, Default)]
 pub(crate) struct Numbering {
     /// By path, then by line and whether it is an entry.
-    lines: FxHashMap<String, FxHashMap<(u32, bool), u32>>,
+    lines: FxHashMap<Arc<str>, FxHashMap<(u32, bool), u32>>,
     probes: FxHashMap<(Topic, String), u32>,
 }
 

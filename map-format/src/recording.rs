@@ -1,16 +1,17 @@
 //! The shards of one recording, joined: who hit what, in one numbering of units.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use roaring::RoaringBitmap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::merge::join_class;
 use crate::numbering::{Numbering, Translation};
 use crate::shard::{self, CaseResult, Credit, Record, Unit};
-use crate::{Class, Result, Topic, codec};
+use crate::{Class, Result, Topic, codec, runs};
 
 /// Starts the label of a cache that a gem keeps for a method, whose name follows. Those who find the
 /// value kept run none of the project's code, so they are known only by naming the method.
@@ -18,6 +19,10 @@ pub const MEMOIZED_METHOD: &str = "the memoized method ";
 
 /// The key under which an untraced process's loads are filed.
 pub const ANY_FILE: &str = "*";
+
+/// Two reasons for which a recording may lack cases, though it has all of those that ran.
+pub const FILTERED: &str = "the run was filtered";
+pub const INTERRUPTED: &str = "the run was interrupted";
 
 /// How many records are held while they are decoded and translated on all threads.
 const RECORDS_AT_ONCE: usize = 1 << 13;
@@ -36,7 +41,31 @@ pub struct RecordedCase {
     pub result: CaseResult,
     /// The labels of the groups around it.
     pub groups: Vec<String>,
-    pub hits: RoaringBitmap,
+    pub hits: Footprint,
+}
+
+/// A set of units, as its runs. A bitmap of each case's would take ten times the room.
+#[derive(Clone, Debug, Default)]
+pub struct Footprint(Box<[u8]>);
+
+impl Footprint {
+    pub fn of(units: &RoaringBitmap) -> Self {
+        Self(runs::encode(units).into())
+    }
+
+    pub fn each_run(&self, visit: impl FnMut(Range<u32>)) {
+        runs::decode(&self.0, std::slice::from_ref(&(0..u32::MAX)), visit).expect("they were encoded here");
+    }
+
+    pub fn units(&self) -> RoaringBitmap {
+        let mut units = runs::SetBuilder::default();
+        self.each_run(|run| units.add(run));
+        units.finish()
+    }
+
+    pub fn add(&mut self, more: &RoaringBitmap) {
+        *self = Self::of(&(self.units() | more));
+    }
 }
 
 /// Hits are indexes into `units`. A case that ran twice is listed twice.
@@ -113,8 +142,18 @@ impl Recording {
     pub fn add_shard(&mut self, bytes: &[u8]) -> Result<()> {
         let mut process = Process::default();
         // Numbered in the process's order, by file and line, its hits need little sorting and lie close together.
-        let mut units: Vec<(u32, Unit)> = shard::units(bytes)?.collect();
-        units.sort_by_key(|(number, _)| *number);
+        let mut paths = FxHashSet::<Arc<str>>::default();
+        let with_shared_path = |(number, mut unit): (u32, Unit)| {
+            if let Unit::Line { path, .. } | Unit::Entry { path, .. } = &mut unit {
+                match paths.get(path) {
+                    Some(known) => *path = Arc::clone(known),
+                    None => _ = paths.insert(Arc::clone(path)),
+                }
+            }
+            (number, unit)
+        };
+        let mut units: Vec<(u32, Unit)> = shard::units(bytes)?.map(with_shared_path).collect();
+        units.sort_unstable_by_key(|(number, _)| *number);
         units.into_iter().for_each(|(number, unit)| process.numbers.insert(number, self.number(unit)));
         let mut bodies = shard::bodies(bytes)?.peekable();
         while bodies.peek().is_some() {
@@ -136,6 +175,25 @@ impl Recording {
             self.helpers.push(process);
         }
         Ok(())
+    }
+
+    /// Adds a finished recording to this one. A unit may then be listed twice.
+    pub fn append(&mut self, other: Self) {
+        let first = self.units.len() as u32;
+        let shifted = |hits: RoaringBitmap| hits.into_iter().map(|unit| first + unit).collect::<RoaringBitmap>();
+        self.units.extend(other.units);
+        self.cases.extend(
+            other
+                .cases
+                .into_iter()
+                .map(|case| RecordedCase { hits: Footprint::of(&shifted(case.hits.units())), ..case }),
+        );
+        other.scopes.into_iter().for_each(|(origin, hits)| *self.scopes.entry(origin).or_default() |= shifted(hits));
+        other.classes.into_values().for_each(|class| join_class(&mut self.classes, class));
+        other.features.into_iter().for_each(|(path, traced)| *self.features.entry(path).or_insert(true) &= traced);
+        self.signals.extend(other.signals);
+        self.incomplete.extend(other.incomplete);
+        self.rubies.extend(other.rubies);
     }
 
     /// Adds a Ruby process that could not be traced: the tests that started it may depend on any file.
@@ -171,7 +229,7 @@ impl Recording {
                 let groups = groups.iter().filter_map(|serial| Some(process.groups.get(serial)?.1.clone())).collect();
                 process.ran_cases = true;
                 self.spans.push(Span { pid: process.pid, time: began..=at, owner: Owner::Case(self.cases.len()) });
-                self.cases.push(RecordedCase { result, groups, hits });
+                self.cases.push(RecordedCase { result, groups, hits: Footprint::of(&hits) });
             }
             Record::Credited(credit, _) => *process.scopes.entry(process.origin(credit)).or_default() |= hits,
             Record::Class(class) => join_class(&mut self.classes, class),
@@ -214,7 +272,7 @@ impl Recording {
             for span in spans {
                 match &span.owner {
                     Owner::Case(index) if *span.time.start() <= ended && helper.started <= *span.time.end() => {
-                        self.cases[*index].hits |= &hits;
+                        self.cases[*index].hits.add(&hits);
                     }
                     Owner::Group(label) if !in_case && began_in(&span) => {
                         *self.scopes.entry(Origin::Group(label.clone())).or_default() |= &hits;

@@ -14,34 +14,39 @@ const LONGEST_NUMBER: usize = 5;
 /// A longer run is quicker to add as a range than node by node.
 const LONG_RUN: usize = 32;
 
-/// Equal sets have equal bytes.
-pub(crate) fn encode(set: &NodeSet) -> Vec<u8> {
-    let (mut bytes, mut written_to) = (Vec::new(), 0);
-    let mut write = |run: Range<u64>| {
-        let length = run.end - run.start;
-        if length > 0 {
-            push_number(&mut bytes, (run.start - written_to) << 1 | u64::from(length > 1));
-            written_to = run.end;
-        }
-        if length > 1 {
-            push_number(&mut bytes, length - 2);
-        }
-    };
-    // Most runs are short, and roaring's `next_range` searches for the end of each.
-    let last = set.iter().map(u64::from).fold(0..0, |run, node| {
+/// Most runs are short, and roaring's `next_range` searches for the end of each.
+pub(crate) fn each(set: &NodeSet, mut visit: impl FnMut(Range<u32>)) {
+    let last = set.iter().fold(0..0, |run, node| {
         if node == run.end {
             return run.start..node + 1;
         }
-        write(run);
+        if !run.is_empty() {
+            visit(run);
+        }
         node..node + 1
     });
-    write(last);
+    if !last.is_empty() {
+        visit(last);
+    }
+}
+
+/// Equal sets have equal bytes.
+pub(crate) fn encode(set: &NodeSet) -> Vec<u8> {
+    let (mut bytes, mut written_to) = (Vec::new(), 0);
+    each(set, |run| {
+        let length = run.len() as u64;
+        push_number(&mut bytes, u64::from(run.start - written_to) << 1 | u64::from(length > 1));
+        written_to = run.end;
+        if length > 1 {
+            push_number(&mut bytes, length - 2);
+        }
+    });
     bytes
 }
 
 /// Refuses a run that does not lie within one of the `known` ranges.
-pub(crate) fn decode(mut bytes: &[u8], known: &[Range<u32>]) -> Result<NodeSet> {
-    let (mut short_runs, mut long_runs, mut end) = (Vec::with_capacity(bytes.len()), NodeSet::new(), 0);
+pub(crate) fn decode(mut bytes: &[u8], known: &[Range<u32>], mut visit: impl FnMut(Range<u32>)) -> Result<()> {
+    let mut end = 0;
     while !bytes.is_empty() {
         let head = take_number(&mut bytes)?;
         let first = end + (head >> 1);
@@ -49,14 +54,34 @@ pub(crate) fn decode(mut bytes: &[u8], known: &[Range<u32>]) -> Result<NodeSet> 
         if !known.iter().any(|range| u64::from(range.start) <= first && end <= u64::from(range.end)) {
             return Err(Error::Damaged("a set names nodes that are not there"));
         }
-        let run = first as u32..end as u32;
+        visit(first as u32..end as u32);
+    }
+    Ok(())
+}
+
+/// Makes a set of runs, in any order.
+#[derive(Default)]
+pub(crate) struct SetBuilder {
+    of_short_runs: Vec<u32>,
+    of_long_runs: NodeSet,
+}
+
+impl SetBuilder {
+    pub fn add(&mut self, run: Range<u32>) {
         if run.len() > LONG_RUN {
-            long_runs.insert_range(run);
+            self.of_long_runs.insert_range(run);
         } else {
-            short_runs.extend(run);
+            self.of_short_runs.extend(run);
         }
     }
-    Ok(NodeSet::from_sorted_iter(short_runs).map_err(|_| DAMAGED)? | long_runs)
+
+    pub fn finish(mut self) -> NodeSet {
+        if !self.of_short_runs.is_sorted_by(|a, b| a < b) {
+            self.of_short_runs.sort();
+            self.of_short_runs.dedup();
+        }
+        NodeSet::from_sorted_iter(self.of_short_runs).expect("the nodes ascend") | self.of_long_runs
+    }
 }
 
 fn push_number(bytes: &mut Vec<u8>, mut number: u64) {
@@ -79,6 +104,11 @@ mod tests {
     use super::*;
 
     const KNOWN: [Range<u32>; 2] = [0..200_000, 1 << 25..1 << 31];
+
+    fn decode(bytes: &[u8], known: &[Range<u32>]) -> Result<NodeSet> {
+        let mut set = SetBuilder::default();
+        super::decode(bytes, known, |run| set.add(run)).map(|()| set.finish())
+    }
 
     #[test]
     fn runs_of_every_length_come_back_also_across_containers() {

@@ -1,6 +1,8 @@
 //! A shard: the log of one process. Records are only appended, so a killed process leaves a
 //! shard that is good up to its last whole record.
 
+use std::sync::Arc;
+
 use roaring::RoaringBitmap;
 use serde::{Deserialize, Serialize};
 
@@ -18,12 +20,12 @@ const VERSION: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Unit {
     Line {
-        path: String,
+        path: Arc<str>,
         line: u32,
     },
     /// The method or block that starts on this line was entered.
     Entry {
-        path: String,
+        path: Arc<str>,
         line: u32,
     },
     Probe {
@@ -185,7 +187,7 @@ pub(crate) fn bodies(bytes: &[u8]) -> Result<impl Iterator<Item = Result<&[u8]>>
 
 /// The units that a shard describes before any damage, each with its number.
 pub(crate) fn units(bytes: &[u8]) -> Result<impl Iterator<Item = (u32, Unit)> + '_> {
-    let tag = codec::encode(&Record::Unit(0, Unit::Line { path: String::new(), line: 0 }))[0];
+    let tag = codec::encode(&Record::Unit(0, Unit::Line { path: "".into(), line: 0 }))[0];
     let unit =
         |body| if let Ok(Record::Unit(number, unit)) = codec::decode(body) { Some((number, unit)) } else { None };
     Ok(bodies(bytes)?.map_while(Result::ok).filter(move |body| body.first() == Some(&tag)).filter_map(unit))

@@ -1,5 +1,6 @@
 //! A table: `n + 1` offsets, then `n` records that each start with their own checksum.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use serde::de::DeserializeOwned;
@@ -9,7 +10,7 @@ use zerocopy::little_endian::U32;
 use crate::layout::{CHUNK, Extent};
 use crate::{Error, Result, codec};
 
-const OUT_OF_BOUNDS: Error = Error::Damaged("a record lies outside its table");
+pub(crate) const OUT_OF_BOUNDS: Error = Error::Damaged("a record lies outside its table");
 
 /// The record's position is part of its checksum, so damaged offsets cannot serve up a neighbour.
 fn checksum(index: usize, record: &[u8]) -> u32 {
@@ -64,42 +65,71 @@ pub(crate) fn cached<T>(cell: Option<&OnceLock<T>>, decode: impl FnOnce() -> Res
     Ok(cell.get_or_init(|| value))
 }
 
-/// A table of small items, [`CHUNK`] to a record, each record decoded at most once.
+/// The first index below `count` for which `is_before` is false.
+pub(crate) fn partition_point(count: usize, is_before: impl Fn(usize) -> Result<bool>) -> Result<usize> {
+    let (mut low, mut high) = (0, count);
+    while low < high {
+        let middle = low.midpoint(high);
+        if is_before(middle)? { low = middle + 1 } else { high = middle }
+    }
+    Ok(low)
+}
+
+/// Small items that are made [`CHUNK`] at a time, each at most once.
+pub(crate) struct Chunks<T> {
+    count: usize,
+    chunks: Vec<OnceLock<Vec<T>>>,
+}
+
+impl<T> Chunks<T> {
+    pub fn new(count: usize) -> Self {
+        Self { count, chunks: std::iter::repeat_with(OnceLock::new).take(count.div_ceil(CHUNK)).collect() }
+    }
+
+    /// `make` is given the indexes of a chunk.
+    pub fn get(&self, index: usize, make: impl FnOnce(Range<usize>) -> Result<Vec<T>>) -> Result<&T> {
+        let first = index - index % CHUNK;
+        let items = cached(self.chunks.get(index / CHUNK), || make(first..self.count.min(first + CHUNK)))?;
+        items.get(index % CHUNK).ok_or(OUT_OF_BOUNDS)
+    }
+}
+
+/// A table of small items, a chunk to a record.
 pub(crate) struct Items<T> {
     extent: Extent,
-    chunks: Vec<OnceLock<Vec<T>>>,
+    chunks: Chunks<T>,
 }
 
 impl<T: DeserializeOwned> Items<T> {
     pub fn new(extent: Extent) -> Result<Self> {
-        let records = extent.records.get() as usize;
-        if (extent.items.get() as usize).div_ceil(CHUNK) != records {
+        let count = extent.items.get() as usize;
+        if count.div_ceil(CHUNK) != extent.records.get() as usize {
             return Err(Error::Damaged("a table miscounts its items"));
         }
-        Ok(Self { extent, chunks: std::iter::repeat_with(OnceLock::new).take(records).collect() })
-    }
-
-    pub fn len(&self) -> usize {
-        self.extent.items.get() as usize
+        Ok(Self { extent, chunks: Chunks::new(count) })
     }
 
     pub fn get(&self, file: &[u8], index: usize) -> Result<&T> {
-        let chunk = index / CHUNK;
-        let items = cached(self.chunks.get(chunk), || codec::unpack(record(file, self.extent, chunk)?))?;
-        items.get(index % CHUNK).ok_or(OUT_OF_BOUNDS)
+        self.chunks.get(index, |_| codec::unpack(record(file, self.extent, index / CHUNK)?))
     }
 
-    /// The index of the first item for which `before` is false.
-    pub fn partition_point(&self, file: &[u8], before: impl Fn(&T) -> bool) -> Result<usize> {
-        let (mut low, mut high) = (0, self.len());
-        while low < high {
-            let middle = low.midpoint(high);
-            if before(self.get(file, middle)?) { low = middle + 1 } else { high = middle }
-        }
-        Ok(low)
+    /// From the first item for which `is_before` is false.
+    pub fn starting_where<'a>(&'a self, file: &'a [u8], is_before: impl Fn(&T) -> bool) -> Result<Following<'a, T>> {
+        let first = partition_point(self.chunks.count, |index| self.get(file, index).map(&is_before))?;
+        Ok(Following { items: self, file, indexes: first..self.chunks.count })
     }
+}
 
-    pub fn starting_at<'a>(&'a self, file: &'a [u8], first: usize) -> impl Iterator<Item = Result<&'a T>> {
-        (first..self.len()).map(move |index| self.get(file, index))
+pub(crate) struct Following<'a, T> {
+    items: &'a Items<T>,
+    file: &'a [u8],
+    indexes: Range<usize>,
+}
+
+impl<'a, T: DeserializeOwned> Iterator for Following<'a, T> {
+    type Item = Result<&'a T>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.indexes.next().map(|index| self.items.get(self.file, index))
     }
 }

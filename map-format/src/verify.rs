@@ -4,9 +4,10 @@ use std::path::{Component, Path};
 
 use rayon::prelude::*;
 
-use crate::layout::{Header, KeyRecord};
+use crate::layer::Layer;
+use crate::layout::{Header, KeyRecord, Section};
 use crate::{Error, FileData, Map, MapData, Result};
-use impact_model::{FileId, ScopeId};
+use impact_model::{FileId, ScopeId, Topic};
 
 /// A path that stays inside the project.
 fn is_tame(path: &str) -> bool {
@@ -21,41 +22,61 @@ impl Map {
         self.to_data().map(drop)
     }
 
+    /// Checks only that the bytes are those that were written, which is quick.
+    pub fn check_sums(&self) -> Result<()> {
+        let is_sound = |it: &Layer| crc32fast::hash(&it.bytes()[size_of::<Header>()..]) == it.header.content.get();
+        if self.layers.iter().all(is_sound) { Ok(()) } else { Err(Error::Damaged("a checksum does not match")) }
+    }
+
     /// The whole map in memory, verified.
     pub fn to_data(&self) -> Result<MapData> {
-        if crc32fast::hash(&self.bytes()[size_of::<Header>()..]) != self.header.content.get() {
-            return Err(Error::Damaged("a checksum does not match"));
+        self.check_sums()?;
+        for layer in &self.layers {
+            let keys: Vec<&KeyRecord> = layer.keys_from(Topic::ALL[0], "")?.collect::<Result<_>>()?;
+            if !keys.is_sorted_by(|a, b| (a.topic, &a.key) < (b.topic, &b.key))
+                || keys.len() != layer.len(Section::Keys) as usize
+            {
+                return Err(Error::Damaged("its keys are out of order"));
+            }
         }
         let files = (0..self.file_count() as u32).into_par_iter().map(|id| self.file_data(FileId(id)));
         let mut data = MapData {
             info: self.info().clone(),
             files: files.collect::<Result<_>>()?,
             cases: self.cases().map(|case| case.cloned()).collect::<Result<_>>()?,
-            classes: self.classes().map(|class| class.cloned()).collect::<Result<_>>()?,
+            classes: self.classes()?.into_iter().cloned().collect(),
             ..MapData::default()
         };
-        for id in 0..self.scopes.len() as u32 {
+        for id in 0..self.scope_count() as u32 {
             let (scope, reaches) = self.scope(ScopeId(id))?;
             data.scopes.push((scope.clone(), reaches));
         }
-        let keys: Vec<&KeyRecord> = self.keys.starting_at(self.bytes(), 0).collect::<Result<_>>()?;
-        if !keys.is_sorted_by(|a, b| (a.topic, &a.key) < (b.topic, &b.key)) {
-            return Err(Error::Damaged("its keys are out of order"));
+        let mut keys = Vec::new();
+        for topic in Topic::ALL.iter().copied() {
+            if topic == Topic::Feeds && self.segment_count() > 0 {
+                let feeding = self.feeding_statements()?.into_par_iter();
+                keys.par_extend(feeding.map(|key| self.lookup(topic, &key).map(|nodes| ((topic, key), nodes))));
+            } else {
+                let listed = self.keys_under(topic, "")?.into_par_iter();
+                keys.par_extend(listed.map(|(key, set)| Ok(((topic, key.to_owned()), self.set(set)?))));
+            }
         }
-        let keys = keys.par_iter().map(|record| Ok(((record.topic, record.key.clone()), self.set(record.nodes)?)));
-        data.keys = keys.collect::<Result<Vec<_>>>()?.into_iter().collect();
+        data.keys = keys.into_iter().collect::<Result<_>>()?;
+        if self.segment_count() > 0 {
+            data.keys.retain(|_, nodes| !nodes.is_empty());
+            data.files.iter_mut().for_each(|file| file.lines.retain(|(_, nodes)| !nodes.is_empty()));
+        }
         data.check_consistency(self.symbol_count())?;
         Ok(data)
     }
 
     fn file_data(&self, id: FileId) -> Result<FileData> {
         let (entry, symbols) = (self.file(id)?.clone(), self.decode_symbols(id)?);
-        let lines = self.lines(id)?.into_iter().map(|(line, nodes)| Ok((line, self.set(nodes)?)));
         Ok(FileData {
             entry,
             outline: symbols.outline,
             ran: symbols.ran.iter().map(|nodes| self.set(*nodes)).collect::<Result<_>>()?,
-            lines: lines.collect::<Result<_>>()?,
+            lines: crate::lines::map_lines(self.lines(id)?, |set| self.set(*set))?,
         })
     }
 }

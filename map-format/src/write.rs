@@ -6,6 +6,7 @@ use serde::Serialize;
 use zerocopy::{FromZeros, IntoBytes};
 
 use crate::layout::{CHUNK, FORMAT_VERSION, Header, KeyRecord, LinesRecord, MAGIC};
+use crate::patch::Patch;
 use crate::set_ref::SetRef;
 use crate::{Error, FileData, MapData, Result, codec, runs, table};
 use impact_model::{FIRST_SCOPE, FIRST_SYMBOL, NODE_LIMIT, NodeSet};
@@ -56,10 +57,17 @@ fn single(records: Vec<Vec<u8>>) -> Table {
 }
 
 impl MapData {
-    /// The map's file. Equal data gives equal bytes.
+    /// The file of a map with no segments. Equal data gives equal bytes.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let symbols: usize = self.files.iter().map(|file| file.outline.symbols.len()).sum();
-        if self.cases.len().max(self.scopes.len()) >= FIRST_SCOPE as usize {
+        let symbols = self.files.iter().map(|file| file.outline.symbols.len()).sum();
+        self.to_layer(None, symbols, self.cases.iter().fold(0, |sum, case| sum.saturating_add(case.micros)))
+    }
+
+    /// The two numbers are those of the whole map.
+    pub(crate) fn to_layer(&self, patch: Option<&Patch>, symbols: usize, suite_micros: u64) -> Result<Vec<u8>> {
+        let most =
+            patch.map_or(self.cases.len().max(self.scopes.len()), |it| it.counts.cases.max(it.counts.scopes) as usize);
+        if most >= FIRST_SCOPE as usize {
             return Err(Error::TooLarge("over 16 million cases or groups"));
         }
         if symbols >= (NODE_LIMIT - FIRST_SYMBOL) as usize {
@@ -68,24 +76,25 @@ impl MapData {
 
         let mut header = Header::new_zeroed();
         let mut bytes = vec![0; size_of::<Header>()];
-        for (extent, (records, items)) in header.sections.iter_mut().zip(self.tables()) {
+        for (extent, (records, items)) in header.sections.iter_mut().zip(self.tables(patch)) {
             *extent = table::append(&mut bytes, &records, items)?;
         }
         header.magic = MAGIC;
-        header.version = FORMAT_VERSION.into();
+        // A map of format 1 that has travelled arrives as it was.
+        header.version = if self.info.maker.is_some() { FORMAT_VERSION } else { 1 }.into();
         header.length = (bytes.len() as u64).into();
         header.content = crc32fast::hash(&bytes[size_of::<Header>()..]).into();
         header.symbols = (symbols as u32).into();
-        header.suite_micros = self.cases.iter().fold(0u64, |sum, case| sum.saturating_add(case.micros)).into();
+        header.suite_micros = suite_micros.into();
         header.checksum = header.expected_checksum().into();
         bytes[..size_of::<Header>()].copy_from_slice(header.as_bytes());
         Ok(bytes)
     }
 
     /// In the order of [`crate::layout::Section`].
-    fn tables<'a>(&'a self) -> [Table; crate::layout::SECTIONS] {
+    fn tables<'a>(&'a self, patch: Option<&Patch>) -> [Table; crate::layout::SECTIONS] {
         let mut sets = Sets::default();
-        let sets_of = |file: &'a FileData| file.ran.iter().chain(file.lines.iter().map(|(_, nodes)| nodes));
+        let sets_of = |file: &'a FileData| file.ran.iter().chain(file.lines.iter().map(|(_, nodes)| &**nodes));
         let mut stored = sets.store(self.files.iter().flat_map(sets_of)).into_iter();
         let of_file = |file: &FileData| -> (Vec<SetRef>, LinesRecord) {
             let ran = stored.by_ref().take(file.ran.len()).collect();
@@ -97,7 +106,13 @@ impl MapData {
         let of_scopes = sets.store(self.scopes.iter().map(|(_, reaches)| reaches));
         let of_keys = sets.store(self.keys.values());
         [
-            single(vec![codec::pack(&self.info)]),
+            single(
+                [codec::pack(&self.info)]
+                    .into_iter()
+                    .chain(self.info.maker.iter().map(codec::pack))
+                    .chain(patch.map(codec::pack))
+                    .collect(),
+            ),
             chunked(self.files.iter().map(|file| &file.entry)),
             chunked(&self.cases),
             chunked(self.scopes.iter().map(|(scope, _)| scope).zip(of_scopes)),

@@ -91,3 +91,8 @@ pub fn absorb(set: &mut NodeSet, more: &NodeSet) {
 pub fn set_of_sorted(numbers: &[u32]) -> RoaringBitmap {
     RoaringBitmap::from_sorted_iter(numbers.iter().copied()).expect("the numbers ascend").clone()
 }
+
+/// The set under a key that only has to be there. The first scope is the process, which every map has.
+pub fn mark() -> NodeSet {
+    NodeSet::from([FIRST_SCOPE])
+}

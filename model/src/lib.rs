@@ -13,9 +13,9 @@ mod topic;
 
 pub use change::{ChangedFile, Edit, Entry, EntryKind, Version};
 pub use ids::{
-    CaseId, FIRST_SCOPE, FIRST_SYMBOL, FileId, NODE_LIMIT, Node, NodeSet, ScopeId, SymbolId, absorb, cases_of,
+    CaseId, FIRST_SCOPE, FIRST_SYMBOL, FileId, NODE_LIMIT, Node, NodeSet, ScopeId, SymbolId, absorb, cases_of, mark,
     others_of, set_of_sorted, symbols_of,
 };
 pub use outline::{Argument, Outline, Part, Refs, Symbol, SymbolKind, Visibility};
-pub use records::{BlobId, Case, Class, FileEntry, FileRole, Framework, Info, Outcome, Scope, ScopeKind};
+pub use records::{BlobId, Case, Class, FileEntry, FileRole, Framework, Info, Maker, Outcome, Scope, ScopeKind};
 pub use topic::Topic;

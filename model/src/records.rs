@@ -31,9 +31,37 @@ pub struct Info {
     pub source_files: u32,
     /// How many recordings were merged into this map.
     pub parts: u32,
+    /// It is stored apart, as format 1 has none.
+    #[serde(skip)]
+    pub maker: Option<Maker>,
+}
+
+/// What made a map, beside its Ruby.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Maker {
+    /// The version of the code that outlines files.
+    pub extractor: u32,
+    /// Each locked gem, as `name version`.
+    pub gems: Vec<String>,
 }
 
 impl Info {
+    /// Format 1 was written by the first.
+    pub fn extractor(&self) -> u32 {
+        self.maker.as_ref().map_or(1, |maker| maker.extractor)
+    }
+
+    /// Fills in what follows from the list of files.
+    pub fn describe<'a>(&mut self, files: impl Iterator<Item = &'a FileEntry>) {
+        (self.watched, self.test_files, self.unrecorded_test_files, self.source_files) = Default::default();
+        for entry in files {
+            self.watched.extend((entry.ignored || entry.blob.is_none()).then(|| entry.path.clone()));
+            self.test_files += u32::from(!entry.cases.is_empty());
+            self.unrecorded_test_files += u32::from(entry.is_test && entry.cases.is_empty());
+            self.source_files += u32::from(!entry.symbols.is_empty());
+        }
+    }
+
     /// The hooks that a library has loaded without, each with its probe. They stand among the signals.
     pub fn lost_hooks(&self) -> impl Iterator<Item = (&str, &str)> {
         self.signals.iter().filter_map(|signal| signal.split_once(" lacks "))

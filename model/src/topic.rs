@@ -117,9 +117,24 @@ topics! {
     Held = "held",
     /// The project's own line that first read a file, as `FILE\nPATH:LINE`. In a map, the symbol of that line by `FILE`.
     ReadBy = "read_by",
+    /// The statements and caches that write to some state which outlives a test, by that state.
+    Fed = "fed",
+    /// The readers of such state.
+    Reader = "reader",
+    /// Under the empty key, the cases that stay selected until they pass. A test file that is due as a whole is a key.
+    Due = "due",
+    /// The cases, and the test files as their first symbols, by the number of the refresh in which they last ran.
+    Seen = "seen",
+    /// The part of a split refresh that made the map, as `I/N DIGEST`.
+    Part = "part",
+    /// A case that a filtered run had to choose from, as `path[locator]` or by its name.
+    Offered = "offered",
 }
 
 impl Topic {
+    /// Their keys may be a `path:line`.
+    pub const OF_LINES: [Self; 4] = [Self::Cache, Self::Once, Self::Again, Self::Cutoff];
+
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|topic| topic.name() == name)
     }
@@ -143,6 +158,13 @@ impl Topic {
                 | Self::Dormant
                 | Self::Writer
                 | Self::Reflects
+                | Self::Fed
+                | Self::Reader
         )
+    }
+
+    /// Whether a node stays under its keys when its footprint is replaced. A run of a few tests would not show it again.
+    pub fn outlives_footprints(self) -> bool {
+        matches!(self, Self::Cache | Self::CoChanged | Self::ReadBy | Self::Gained)
     }
 }

@@ -91,8 +91,8 @@ impl<'a> Suite<'a> {
     fn read_members(&self) -> Result<Vec<Member<'a>>> {
         let in_doubt = self.sources.files.iter().fold(NodeSet::new(), |all, file| all | &file.in_doubt);
         let mut superclasses = FxHashSet::default();
-        for class in self.map.classes() {
-            superclasses.extend(class?.parents.iter().map(String::as_str));
+        for class in self.map.classes()? {
+            superclasses.extend(class.parents.iter().map(String::as_str));
         }
         let files = self.map.files().collect::<std::result::Result<Vec<_>, _>>()?;
         let of_file = |(id, entry)| self.members_of(id, entry, &in_doubt, &superclasses);

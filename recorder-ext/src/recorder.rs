@@ -61,7 +61,7 @@ impl Recorder {
                 &Record::Start { pid, parent, at: now(), ruby: ruby.clone(), within_test },
             ),
             project,
-            sources: Sources::new(within_test || std::env::var_os("IMPACT_RUN").is_some()),
+            sources: Sources::new(within_test || std::env::var_os("IMPACT_BRIEF").is_some()),
             units: Units::new(),
             cases: Vec::new(),
             groups: Vec::new(),

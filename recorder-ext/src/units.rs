@@ -115,8 +115,8 @@ impl Units {
     pub fn describe(&self, number: u32) -> Unit {
         let (first, owner) = &self.owners[self.owners.partition_point(|(first, _)| *first <= number) - 1];
         match (owner, number - first) {
-            (Owner::File { path, lines }, line) if line < *lines => Unit::Line { path: path.to_string(), line },
-            (Owner::File { path, lines }, place) => Unit::Entry { path: path.to_string(), line: place - lines },
+            (Owner::File { path, lines }, line) if line < *lines => Unit::Line { path: (**path).into(), line },
+            (Owner::File { path, lines }, place) => Unit::Entry { path: (**path).into(), line: place - lines },
             (Owner::Probe(topic, key), _) => Unit::Probe { topic: *topic, key: key.to_string() },
         }
     }

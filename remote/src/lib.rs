@@ -6,6 +6,7 @@
 
 mod address;
 mod completeness;
+mod lineage;
 pub mod merge;
 mod name;
 mod nearest;

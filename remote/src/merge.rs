@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use impact_map_format::{FileEntry, FileRole, MapData, Topic, shard};
+use impact_map_format::{FileEntry, FileRole, Map, MapData, Topic, shard};
 use impact_selector::git::Extent;
 use impact_selector::record::{self, Before};
 use impact_selector::{Error, Project, Result, conventions, index, project, text};
@@ -18,6 +18,8 @@ struct Input {
     path: PathBuf,
     data: MapData,
     digest: u64,
+    /// None for shards.
+    map: Option<Map>,
 }
 
 /// `paths` are maps, folders of maps and folders of shards. Only shards need the project.
@@ -26,21 +28,22 @@ pub fn merge(
     expected: Option<u32>,
     find_project: &dyn Fn() -> Result<Project>,
     warn: Warn<'_>,
-) -> Result<MapData> {
+) -> Result<Map> {
     let paths = expand(paths)?;
     // With nothing to join it to, it need not be indexed a second time.
     if let [only] = &paths[..]
         && only.is_dir()
     {
         let data = from_shards(&find_project()?, only, warn)?;
-        return check_count(data.info.parts, expected).map(|()| data);
+        check_count(data.info.parts, expected, &[])?;
+        return stored(data);
     }
     let mut inputs: Vec<Input> = Vec::new();
     for path in paths {
-        let (mut data, digest) = if path.is_dir() {
+        let (mut data, digest, map) = if path.is_dir() {
             let data = from_shards(&find_project()?, &path, warn)?;
             let digest = digest(&data.to_bytes()?);
-            (data, digest)
+            (data, digest, None)
         } else {
             from_map(&path)?
         };
@@ -48,24 +51,63 @@ pub fn merge(
         data.keys.retain(|(topic, _), _| !topic.is_derived());
         match inputs.iter().find(|input| input.digest == digest) {
             Some(same) => warn(format!("{} is the same as {}, and counts once", path.display(), same.path.display())),
-            None => inputs.push(Input { path, data, digest }),
+            None => inputs.push(Input { path, data, digest, map }),
         }
     }
-    check_count(inputs.iter().fold(0, |sum: u32, input| sum.saturating_add(input.data.info.parts)), expected)?;
+    let missing = missing_parts(&inputs)?;
+    check_count(
+        inputs.iter().fold(0, |sum: u32, input| sum.saturating_add(input.data.info.parts)),
+        expected,
+        &missing,
+    )?;
+    if !missing.is_empty() {
+        warn(format!("no map is of part {}, so the tests of that stay due", missing.join(", ")));
+    }
     // The last map gives the files, so it is one of a clean checkout where there is any.
     inputs.sort_by_key(|input| (input.data.info.tree.is_some(), input.digest));
     for (position, input) in inputs.iter().enumerate() {
         inputs[..position].iter().try_for_each(|earlier| check_alike(earlier, input))?;
     }
+    let has_added_segment = |input: &Input| {
+        input.data.keys_of(Topic::Part).next().is_some()
+            && input.map.as_ref().is_some_and(|map| map.segment_count() > 0)
+    };
+    let last =
+        if inputs.iter().all(has_added_segment) { inputs.last_mut().and_then(|input| input.map.take()) } else { None };
     let mut maps: Vec<MapData> = inputs.into_iter().map(|input| input.data).collect();
     unmark_files_without_tests(&mut maps);
-    index::merge(maps)
+    let joined = impact_engine::merge(maps);
+    // On top of one node's map it shares a base with the map that the remote has.
+    let Some(last) = last else { return stored(joined) };
+    let segment = impact_engine::refresh::joining(&last, joined)?;
+    record::settle(None, Map::from_bytes([last.bytes(), &segment].concat())?)
 }
 
-fn check_count(found: u32, expected: Option<u32>) -> Result<()> {
+fn stored(data: MapData) -> Result<Map> {
+    // Freeing a large map piece by piece takes a second, and the process is about to end.
+    Ok(Map::from_bytes(std::mem::ManuallyDrop::new(data).to_bytes()?)?)
+}
+
+/// The parts of a split refresh, as `I/N`, of which there is no map. Nodes that made other plans are refused.
+fn missing_parts(inputs: &[Input]) -> Result<Vec<String>> {
+    let parts =
+        inputs.iter().flat_map(|input| input.data.keys_of(Topic::Part)).filter_map(|(key, _)| key.split_once('/'));
+    let (numbers, plans): (BTreeSet<&str>, BTreeSet<&str>) = parts.unzip();
+    if plans.len() > 1 {
+        return Err(Error::unable(
+            "the nodes made different plans, so some tests may have run on none",
+            "give every node the same map and the same commit, and run them again",
+        ));
+    }
+    let count: u16 = plans.first().and_then(|plan| plan.split(' ').next()?.parse().ok()).unwrap_or_default();
+    Ok((1..=count).filter(|it| !numbers.contains(it.to_string().as_str())).map(|it| format!("{it}/{count}")).collect())
+}
+
+fn check_count(found: u32, expected: Option<u32>, missing: &[String]) -> Result<()> {
     let Some(expected) = expected.filter(|expected| found < *expected) else { return Ok(()) };
+    let named = if missing.is_empty() { String::new() } else { format!(": none is of part {}", missing.join(", ")) };
     Err(Error::unable(
-        format!("expected {}, but found {found}", text::count(expected as usize, "recording")),
+        format!("expected {}, but found {found}{named}", text::count(expected as usize, "recording")),
         "a node's map is missing: see that every node finished and gave its map a name of its own",
     ))
 }
@@ -115,8 +157,8 @@ fn search(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-/// The map, and the digest of its bytes.
-fn from_map(path: &Path) -> Result<(MapData, u64)> {
+/// With the digest of its bytes.
+fn from_map(path: &Path) -> Result<(MapData, u64, Option<Map>)> {
     if !path.exists() {
         return Err(Error::unable(
             format!("there is no map at {}", path.display()),
@@ -125,7 +167,7 @@ fn from_map(path: &Path) -> Result<(MapData, u64)> {
     }
     let map = project::open_map(path)?;
     let data = map.to_data().map_err(|error| Error::map(format_args!("the map {}", path.display()), error))?;
-    Ok((data, digest(map.bytes())))
+    Ok((data, digest(map.bytes()), Some(map)))
 }
 
 fn from_shards(project: &Project, folder: &Path, warn: Warn<'_>) -> Result<MapData> {
@@ -136,7 +178,10 @@ fn from_shards(project: &Project, folder: &Path, warn: Warn<'_>) -> Result<MapDa
     let traced = std::env::var("IMPACT_SOURCES").unwrap_or_default();
     let sources: BTreeSet<&str> = traced.split(':').filter(|folder| !folder.is_empty()).collect();
     let sources = sources.into_iter().map(str::to_owned).collect();
-    let mut data = record::make_map(project, recording, Some(&before), sources, &progress)?;
+    let old = project.open_map(None).ok();
+    let earlier = index::Earlier { map: old.as_ref(), ..index::Earlier::default() };
+    let (data, _) = record::index_recording(project, recording, (Some(&before), earlier), sources, &progress)?;
+    let mut data = record::finish(project, data)?;
     progress.finish_and_clear();
     if data.cases.is_empty() {
         return Err(Error::unable(
@@ -175,6 +220,12 @@ fn check_alike(one: &Input, other: &Input) -> Result<()> {
         return Err(Error::unable(
             format!("{both} traced different sources: {}, and {}", list(&first.sources), list(&second.sources)),
             "record on every node with the same `-s` options",
+        ));
+    }
+    if first.extractor() != second.extractor() {
+        return Err(Error::unable(
+            format!("{both} were made by different releases"),
+            "record every part with one release",
         ));
     }
     let differing = differing_files(&one.data, &other.data);
@@ -216,7 +267,7 @@ fn differing_files<'a>(one: &'a MapData, other: &'a MapData) -> Vec<&'a str> {
     versions.into_keys().collect()
 }
 
-fn is_source(path: &str) -> bool {
+pub(crate) fn is_source(path: &str) -> bool {
     use conventions::{is_ruby, is_schema, is_template, is_whole_suite, is_yaml};
     [is_ruby, is_schema, is_template, is_whole_suite, is_yaml].iter().any(|is_kind| is_kind(path))
 }

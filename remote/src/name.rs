@@ -12,6 +12,8 @@ pub struct Name {
     pub committed_at: u64,
     /// Of the map's own bytes.
     pub digest: u64,
+    /// The digest of the pushed map that this one adds segments to. None if it is stored whole.
+    pub parent: Option<u64>,
 }
 
 pub fn digest(bytes: &[u8]) -> u64 {
@@ -29,15 +31,14 @@ pub fn is_object_id(text: &str) -> bool {
 impl Name {
     /// None for whatever else lies in the same place.
     pub fn parse(text: &str) -> Option<Self> {
-        let [commit, committed_at, pushed_at, digest] = text.strip_suffix(".map")?.split('-').collect::<Vec<_>>()[..]
-        else {
-            return None;
-        };
+        let parts: Vec<_> = text.strip_suffix(".map")?.split('-').collect();
+        let [commit, committed_at, pushed_at, digest, ref parent @ ..] = parts[..] else { return None };
         let name = Self {
             pushed_at: pushed_at.parse().ok()?,
             commit: commit.to_owned(),
             committed_at: committed_at.parse().ok()?,
             digest: u64::from_str_radix(digest, 16).ok()?,
+            parent: parent.first().and_then(|digest| u64::from_str_radix(digest, 16).ok()),
         };
         (is_object_id(commit) && name.to_string() == text).then_some(name)
     }
@@ -49,7 +50,8 @@ impl Name {
 
 impl fmt::Display for Name {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}-{}-{}-{:016x}.map", self.commit, self.committed_at, self.pushed_at, self.digest)
+        let parent = self.parent.map(|digest| format!("-{digest:016x}")).unwrap_or_default();
+        write!(out, "{}-{}-{}-{:016x}{parent}.map", self.commit, self.committed_at, self.pushed_at, self.digest)
     }
 }
 
@@ -59,7 +61,7 @@ mod tests {
 
     #[test]
     fn only_what_impact_wrote_is_a_name() {
-        let name = Name { pushed_at: 2, commit: "a".repeat(40), committed_at: 1, digest: 3 };
+        let name = Name { pushed_at: 2, commit: "a".repeat(40), committed_at: 1, digest: 3, parent: Some(4) };
         assert_eq!(Name::parse(&name.to_string()), Some(name.clone()));
         for other in [format!("../{name}"), format!("{name}.tmp"), name.to_string().replace("-1-", "-+1-")] {
             assert_eq!(Name::parse(&other), None);

@@ -70,8 +70,13 @@ mod tests {
 
     #[test]
     fn an_ancestor_comes_first_then_the_last_commit_before_head() {
-        let name =
-            |commit: &str, committed_at, pushed_at| Name { pushed_at, commit: commit.into(), committed_at, digest: 0 };
+        let name = |commit: &str, committed_at, pushed_at| Name {
+            pushed_at,
+            commit: commit.into(),
+            committed_at,
+            digest: 0,
+            parent: None,
+        };
         let history = History { commits: vec!["head".into(), "near".into(), "far".into()], head_time: 50 };
         let mut names = vec![
             name("later", 70, 1),

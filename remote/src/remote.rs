@@ -13,7 +13,7 @@ use crate::address::{self, Address};
 use crate::name::{self, digest};
 use crate::nearest::{self, History, latest_of};
 use crate::store::{self, Store, Transfers};
-use crate::{Name, Warn, completeness, parcel};
+use crate::{Name, Warn, completeness, lineage, parcel};
 
 const MILLISECONDS_A_DAY: u64 = 86_400_000;
 const MOST_VANISHED: usize = 3;
@@ -36,7 +36,7 @@ pub struct Retention {
 pub struct Push<'a> {
     pub from: &'a Path,
     pub retention: Retention,
-    /// Publish a map that leaves out many test files.
+    /// Publish a map that leaves out many test files, or is of uncommitted code.
     pub force: bool,
 }
 
@@ -100,26 +100,29 @@ impl<'a> Remote<'a> {
     pub fn push(&self, push: &Push<'_>) -> Result<Pushed> {
         let map = open_map(push.from)?;
         let unusable = |error| Error::map(format_args!("the map {}", push.from.display()), error);
-        let (data, commit) = (map.to_data().map_err(unusable)?, self.check_publishable(&map, push.force)?);
+        map.check_sums().map_err(unusable)?;
+        let commit = self.check_publishable(&map, push.force)?;
         let mut names = self.list_for(std::slice::from_ref(&commit))?;
-        let (latest, digest) = (latest_of(&names, &commit).cloned(), digest(map.bytes()));
+        let (latest, selves) = (latest_of(&names, &commit).cloned(), lineage::earlier_selves(&map));
         // Pushing again is the cure for a damaged copy, so the name alone does not settle it.
-        let (name, bytes) = match latest.clone().filter(|name| name.digest == digest && self.holds_sound(name)) {
-            Some(name) => (name, None),
-            None => {
-                let packed = parcel::pack(&data).map_err(unusable)?;
-                self.transfers.check_size(packed.len() as u64).map_err(Error::from)?;
-                let committed_at = nearest::commit_time(&self.project.repo, &commit).unwrap_or(map.info().recorded_at);
-                // The last push wins, even from a machine whose clock is behind.
-                let pushed_at = milliseconds_now().max(latest.map_or(0, |name| name.pushed_at.saturating_add(1)));
-                let name = Name { pushed_at, commit, committed_at, digest };
-                self.transfers.persist(|| self.store.put(&name, &packed))?;
-                names.insert(0, name.clone());
-                (name, Some(packed.len()))
+        let (name, bytes) = match latest.filter(|name| name.digest == selves[0].0) {
+            Some(name) if self.holds_sound(&names, &name) => (name, None),
+            damaged => {
+                let is_held = |digest: u64| {
+                    names.iter().any(|it| it.digest == digest && lineage::of(&names, it, |_| false).is_some())
+                };
+                let parent = selves[1..].iter().copied().find(|(digest, _)| damaged.is_none() && is_held(*digest));
+                let (mut name, mut bytes) = self.put(&map, &commit, parent, &mut names)?;
+                // Another job may have expired the parent meanwhile.
+                if parent.is_some() && lineage::of(&self.list()?, &name, |_| false).is_none() {
+                    (name, bytes) = self.put(&map, &commit, None, &mut names)?;
+                }
+                (name, Some(bytes))
             }
         };
         let mut doomed = expired(&names, push.retention, milliseconds_now());
-        doomed.retain(|other| *other != name);
+        let own = lineage::of(&names, &name, |_| false).unwrap_or_default();
+        doomed.retain(|other| *other != name && !own.contains(&other));
         let expired = self.remove(&doomed).unwrap_or_else(|error| {
             (self.transfers.warn)(format!("the map is pushed, but older ones were not removed: {error}"));
             0
@@ -127,8 +130,31 @@ impl<'a> Remote<'a> {
         Ok(Pushed { name, bytes, expired })
     }
 
-    fn holds_sound(&self, name: &Name) -> bool {
-        self.store.get(name).is_ok_and(|packed| packed.is_some_and(|packed| parcel::unpack(&packed).is_ok()))
+    /// Stores all of a map, or what follows a parent of some digest and length. Gives how many bytes that took.
+    fn put(
+        &self,
+        map: &Map,
+        commit: &str,
+        parent: Option<(u64, usize)>,
+        names: &mut Vec<Name>,
+    ) -> Result<(Name, usize)> {
+        let packed = parcel::pack(map, parent.map(|(_, length)| length))?;
+        self.transfers.check_size(packed.len() as u64).map_err(Error::from)?;
+        let committed_at = nearest::commit_time(&self.project.repo, commit).unwrap_or(map.info().recorded_at);
+        // The last push wins, even from a machine whose clock is behind.
+        let pushed_at =
+            milliseconds_now().max(latest_of(names, commit).map_or(0, |name| name.pushed_at.saturating_add(1)));
+        let (commit, parent) = (commit.to_owned(), parent.map(|(digest, _)| digest));
+        let name = Name { pushed_at, commit, committed_at, digest: digest(map.bytes()), parent };
+        self.transfers.persist(|| self.store.put(&name, &packed))?;
+        names.insert(0, name.clone());
+        Ok((name, packed.len()))
+    }
+
+    fn holds_sound(&self, names: &[Name], name: &Name) -> bool {
+        let is_sound =
+            |name: &&Name| self.store.get(name).is_ok_and(|packed| packed.is_some_and(|it| parcel::check(&it).is_ok()));
+        lineage::of(names, name, |_| false).is_some_and(|line| line.iter().all(is_sound))
     }
 
     /// Gives the map's commit.
@@ -142,6 +168,9 @@ impl<'a> Remote<'a> {
             Error::unable("the map was recorded at no commit, and maps are kept by commit", "commit, and record again")
         })?;
         if info.tree.is_none() {
+            if !force {
+                completeness::check_committed(&self.project.repo, map, &commit)?;
+            }
             warn("the map was recorded with uncommitted changes, which others will see as drift".into());
         }
         Ok(commit)
@@ -162,20 +191,28 @@ impl<'a> Remote<'a> {
     pub fn pull(&self, pull: &Pull<'_>) -> Result<Pulled> {
         let history = History::of_head(&self.project.repo)?;
         let local = Map::open(pull.to).ok();
+        let selves = local.as_ref().map(lineage::earlier_selves).unwrap_or_default();
+        let own = |digest: u64| Some(&local.as_ref()?.bytes()[..selves.iter().find(|it| it.0 == digest)?.1]);
         let mut gone = Vec::new();
-        let (name, packed) = loop {
-            let name = self.choose(pull.commit, &history, &gone)?;
+        let (name, below, parcels) = loop {
+            let (name, names) = self.choose(pull.commit, &history, &gone)?;
             if let Some(settled) = local.as_ref().and_then(|own| without_transfer(own, &name, pull, &history)) {
                 return Ok(settled);
             }
-            match self.transfers.persist(|| self.store.get(&name))? {
-                Some(packed) => break (name, packed),
+            let line = lineage::of(&names, &name, |digest| own(digest).is_some()).unwrap_or_default();
+            let below = own(name.digest).or_else(|| own(line.last()?.parent?));
+            let lacking = line.iter().rev().filter(|_| own(name.digest).is_none());
+            let parcels = lacking
+                .map(|name| self.transfers.persist(|| self.store.get(name)))
+                .collect::<Result<Option<Vec<_>>>>()?;
+            match parcels.filter(|parcels| !parcels.is_empty() || below.is_some()) {
+                Some(parcels) => break (name, below, parcels),
                 // Another job may have replaced or expired it since the listing.
                 None if gone.len() < MOST_VANISHED => gone.push(name),
                 None => return Err(self.lacks("the maps that it lists")),
             }
         };
-        let map = self.verified(&name, &packed)?;
+        let map = self.verified(&name, below.unwrap_or_default(), &parcels)?;
         if pull.commit.is_none() && history.distance(&name.commit).is_none() {
             (self.transfers.warn)(format!(
                 "no map is of a commit in the history here, so {} is the nearest by date; select with `--since-map`",
@@ -186,27 +223,30 @@ impl<'a> Remote<'a> {
             self.project.state_folder()?;
         }
         write_atomically(pull.to, map.bytes())?;
-        Ok(Pulled::Replaced { name, bytes: packed.len() })
+        Ok(Pulled::Replaced { name, bytes: parcels.iter().map(Vec::len).sum() })
     }
 
-    fn choose(&self, revision: Option<&str>, history: &History, gone: &[Name]) -> Result<Name> {
+    /// With all that the remote lists.
+    fn choose(&self, revision: Option<&str>, history: &History, gone: &[Name]) -> Result<(Name, Vec<Name>)> {
         let listed = |wanted: &[String]| -> Result<Vec<Name>> {
             Ok(self.list_for(wanted)?.into_iter().filter(|name| !gone.contains(name)).collect())
         };
         let Some(revision) = revision else {
-            return history.nearest(&listed(&history.commits)?).cloned().ok_or_else(|| self.lacks("any map"));
+            let names = listed(&history.commits)?;
+            return Ok((history.nearest(&names).cloned().ok_or_else(|| self.lacks("any map"))?, names));
         };
         // A shallow clone does not have the commit, so its id is taken as it is.
         let id = match self.project.repo.commit(revision) {
             Err(_) if revision.len() >= 7 && name::is_hex(revision) => revision.to_owned(),
             known => known?.to_string(),
         };
-        let mut names = listed(&Vec::from_iter(name::is_object_id(&id).then(|| id.clone())))?;
-        names.retain(|name| name.commit.starts_with(&id));
-        if names.iter().any(|name| name.commit != names[0].commit) {
+        let names = listed(&Vec::from_iter(name::is_object_id(&id).then(|| id.clone())))?;
+        let matching = Vec::from_iter(names.iter().filter(|name| name.commit.starts_with(&id)));
+        if matching.iter().any(|name| name.commit != matching[0].commit) {
             return Err(Error::usage(format!("more than one commit starts with {id}"), "give the whole id"));
         }
-        names.into_iter().next().ok_or_else(|| self.lacks(&format!("a map of commit {id}")))
+        let name = matching.first().copied().cloned().ok_or_else(|| self.lacks(&format!("a map of commit {id}")))?;
+        Ok((name, names))
     }
 
     fn lacks(&self, what: &str) -> Error {
@@ -216,14 +256,14 @@ impl<'a> Remote<'a> {
         )
     }
 
-    fn verified(&self, name: &Name, packed: &[u8]) -> Result<Map> {
+    fn verified(&self, name: &Name, below: &[u8], parcels: &[Vec<u8>]) -> Result<Map> {
         let refuse = |why: &dyn std::fmt::Display| {
             Error::unable(
                 format!("cannot use the map of {} from {}: {why}", name.short_commit(), self.shown),
                 "nothing was replaced here; push it again with this release, or take another with `--commit`",
             )
         };
-        let map = parcel::unpack(packed).map_err(|error| refuse(&error))?;
+        let map = parcel::unpack(below, parcels).map_err(|error| refuse(&error))?;
         if map.info().commit.as_ref() != Some(&name.commit) {
             return Err(refuse(&"it was recorded at another commit"));
         }
@@ -243,7 +283,7 @@ fn without_transfer(own: &Map, offered: &Name, pull: &Pull<'_>, history: &Histor
     (is_nearer && is_fit()).then(|| Pulled::KeptNearer(commit.clone()))
 }
 
-/// The maps that a later push has replaced, and those beyond the retention.
+/// The maps that a later push has replaced, and those beyond the retention, but for the parents of any that stay.
 fn expired(names: &[Name], retention: Retention, now: u64) -> Vec<Name> {
     let (mut current, replaced): (Vec<&Name>, Vec<&Name>) =
         names.iter().partition(|name| latest_of(names, &name.commit) == Some(name));
@@ -253,7 +293,9 @@ fn expired(names: &[Name], retention: Retention, now: u64) -> Vec<Name> {
         retention.count.is_some_and(|count| *rank >= count.get())
             || retention.days.is_some_and(|days| age >= u64::from(days) * MILLISECONDS_A_DAY)
     };
-    current.into_iter().enumerate().skip(1).filter(is_beyond).map(|(_, name)| name).chain(replaced).cloned().collect()
+    let (beyond, kept): (Vec<_>, Vec<_>) = current.into_iter().enumerate().partition(|it| it.0 > 0 && is_beyond(it));
+    let needed = Vec::from_iter(kept.into_iter().filter_map(|(_, name)| lineage::of(names, name, |_| false)).flatten());
+    beyond.into_iter().map(|(_, name)| name).chain(replaced).filter(|name| !needed.contains(name)).cloned().collect()
 }
 
 #[cfg(test)]
@@ -267,6 +309,7 @@ mod tests {
             commit: commit.into(),
             committed_at: day,
             digest: 0,
+            parent: None,
         };
         let names = [name("c", 9), name("b", 8), name("b", 7), name("a", 1)];
         let days_gone = |count, days| -> Vec<u64> {

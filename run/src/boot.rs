@@ -31,6 +31,7 @@ pub struct Launcher<'a> {
     pub log: Log,
     shows_output: bool,
     records: bool,
+    makes_map: bool,
     boots: usize,
     /// One for each boot that was recorded.
     pub recordings: Vec<Recording>,
@@ -42,7 +43,19 @@ impl<'a> Launcher<'a> {
         let supervisor = Supervisor::start(&selector.project, "impact-run-")?;
         let log = Log::create(supervisor.folder().join("output.log"))?;
         let (shows_output, records) = (options.shows_output, !options.no_record && recorder.can_record());
-        Ok(Self { selector, recorder, supervisor, log, shows_output, records, boots: 0, recordings: Vec::new(), tell })
+        let makes_map = options.refresh.is_some();
+        Ok(Self {
+            selector,
+            recorder,
+            supervisor,
+            log,
+            shows_output,
+            records,
+            makes_map,
+            boots: 0,
+            recordings: Vec::new(),
+            tell,
+        })
     }
 
     pub fn was_interrupted(&self) -> bool {
@@ -134,6 +147,9 @@ impl<'a> Launcher<'a> {
         let filter = self.recorder.library.join(ENTRY).join("boot.rb");
         if records {
             self.recorder.attach(process, &self.selector.project, folder, &self.selector.map.info().sources)?;
+            if !self.makes_map {
+                process.env("IMPACT_BRIEF", "1");
+            }
         } else {
             let given = variable(process, "SPEC_OPTS");
             process.env("SPEC_OPTS", format!("--require {} {given}", quote(&filter.to_string_lossy())));

@@ -6,24 +6,28 @@ use impact_selector::change::Change;
 use impact_selector::selection::{Confidence, TestFile};
 use impact_selector::{Request, Result, Selection, Selector, wording};
 
-use crate::options::runs_everything_if_unsure;
+use crate::options::{Refresh, runs_everything_if_unsure};
+use crate::refresh::Agenda;
 
 pub struct Choice {
     pub change: Change,
     pub findings: Findings,
     pub selection: Selection,
+    pub agenda: Option<Agenda>,
 }
 
-pub fn choose(selector: &Selector, request: &Request) -> Result<Choice> {
+pub fn choose(selector: &Selector, request: &Request, refresh: Option<&Refresh>) -> Result<Choice> {
     let change = selector.change(request)?;
     let mut findings = selector.findings(&change, request)?;
     widen_if_unsure(selector, request, &mut findings)?;
+    let draw_up = |options| Agenda::draw_up(selector, (request, options), &change, &mut findings);
+    let agenda = refresh.map(draw_up).transpose()?;
     let mut selection = selector.rank(&change, &findings, request)?;
     if change.head.is_some() && change.head != selector.project.repo.head()? {
         selection.warnings.push("`--head` chooses the tests, but they run on the working tree".into());
     }
     leave_out(selector, &mut selection);
-    Ok(Choice { change, findings, selection })
+    Ok(Choice { change, findings, selection, agenda })
 }
 
 fn leave_out(selector: &Selector, selection: &mut Selection) {

@@ -57,7 +57,7 @@ impl Known<'_, '_> {
         if is_everything {
             roster.want_the_rest(selection.whole_suite);
         }
-        if !options.rerun && !options.shadow {
+        if !options.rerun && !options.shadow && options.refresh.is_none() {
             self.spare_verified(&mut roster);
             company.iter().for_each(|at| roster.cases[*at].standing = Standing::Wanted);
         }

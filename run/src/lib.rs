@@ -25,6 +25,7 @@ mod options;
 mod past;
 mod plan;
 pub mod record;
+pub mod refresh;
 mod remember;
 mod report;
 mod results;
@@ -36,7 +37,7 @@ mod vanished;
 mod verdict;
 
 pub use events::{Event, Round};
-pub use options::Options;
-pub use report::{CaseReport, Conclusion, Report, Shadow, TestName};
+pub use options::{Options, Refresh};
+pub use report::{CaseReport, Conclusion, Refreshed, Report, Shadow, TestName};
 pub use run::Run;
 pub use verdict::{Earlier, Verdict};

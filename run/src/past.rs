@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use impact_engine::learnt::Edges;
-use impact_map_format::{CaseId, Outcome, Topic};
+use impact_map_format::{CaseId, NodeSet, Outcome, Topic};
 use impact_selector::change::Change;
 use impact_selector::index::failure_key;
 use impact_selector::local::store::{self, Layer, Parts};
@@ -34,6 +34,7 @@ pub struct Past<'a> {
     selector: &'a Selector,
     pub notes: Notes,
     edges: Edges,
+    due: NodeSet,
     pub history: History,
     pub failures: Failures,
     pub now: Snapshot,
@@ -56,7 +57,8 @@ impl<'a> Past<'a> {
             (Snapshot::of_commit(change.base.clone()), RefCell::new(Comparer::new(selector, sources.files.clone())));
         let failures = Failures::decode(&failures, selector.map.fingerprint());
         let (compared, by_change) = Default::default();
-        Ok(Self { selector, notes, edges, history, failures, now, base, setting, comparer, compared, by_change })
+        let due = selector.map.lookup(Topic::Due, "")?;
+        Ok(Self { selector, notes, edges, due, history, failures, now, base, setting, comparer, compared, by_change })
     }
 
     /// None stands for the moment of the recording.
@@ -154,7 +156,7 @@ impl<'a> Past<'a> {
     /// Whether a failure of it would be no surprise.
     pub fn tends_to_fail(&self, case: &Case) -> bool {
         let last = self.sightings(case).next().map(|it| it.outcome).or(self.recorded(case).map(|it| it.outcome));
-        last >= Some(Outcome::Failed) && !self.is_owed(case)
+        last >= Some(Outcome::Failed) && !self.is_owed(case) && case.number.is_none_or(|it| !self.due.contains(it))
     }
 
     pub fn has_ever_failed(&self, case: &Case) -> bool {
@@ -179,8 +181,13 @@ impl<'a> Past<'a> {
 
     /// Whether the recording saw it pass on code like the base's.
     pub fn passed_when_recorded(&self, case: &Case) -> bool {
-        self.recorded(case).is_some_and(|it| it.outcome == Outcome::Passed)
-            && self.is_alike(case, None, When::Base, false)
+        self.recorded_at_base(case).is_some_and(|it| it.outcome == Outcome::Passed)
+    }
+
+    /// The outcome of a due case is of other code, or is the very failure that a refresh blamed on a change.
+    fn recorded_at_base(&self, case: &Case) -> Option<&impact_map_format::Case> {
+        let is_due = case.number.is_some_and(|number| self.due.contains(number));
+        self.recorded(case).filter(|_| !is_due && self.is_alike(case, None, When::Base, false))
     }
 
     /// Each outcome that it had before the change, with how it failed, and the best source of them.
@@ -192,7 +199,7 @@ impl<'a> Past<'a> {
         }
         // A run that found it newly failing is no witness in its defence.
         seen.retain(|it| it.outcome != Outcome::Failed || !self.is_owed(case));
-        let recorded = self.recorded(case).filter(|_| self.is_alike(case, None, When::Base, false));
+        let recorded = self.recorded_at_base(case);
         let outcomes =
             seen.iter().map(|it| (it.outcome, it.failure)).chain(recorded.map(|it| (it.outcome, it.failure)));
         (outcomes.collect(), if recorded.is_some() { Source::Recording } else { Source::EarlierRun })

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use impact_map_format::{Info, Outcome};
+use impact_map_format::{INTERRUPTED, Info, Map, Outcome};
+use impact_selector::index::Earlier;
 pub use impact_selector::record::Mode;
-use impact_selector::record::{Before, check_place, make_map, progress_bar, read_shards, store};
+use impact_selector::record::{Before, check_place, index_recording, progress_bar, read_shards, store};
+use impact_selector::storage::lock_beside;
 use impact_selector::{Error, Project, Result};
 
 use crate::messages::Failure;
@@ -55,7 +57,7 @@ pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)
     let mut recording = read_shards(supervisor.folder(), &progress, warn)?;
     drop(supervisor);
     if was_interrupted {
-        recording.incomplete.insert("the run was interrupted".into());
+        recording.incomplete.insert(INTERRUPTED.into());
     }
     if recording.cases.is_empty() {
         return Err(Error::unable(
@@ -69,7 +71,14 @@ pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)
     let root = format!("{}/", project.root.display());
     let messages = recording.cases.iter().map(|case| &case.result.failure).filter(|it| !it.is_empty());
     let failures: Vec<_> = messages.map(|message| Failure::of(&message.replace(&root, ""), "")).collect();
-    let data = make_map(project, recording, Some(&before), sources, &progress)?;
+    project.state_folder()?;
+    // Recordings that update one map at once each add to the other's result. Some network disks have no locks.
+    let lock = lock_beside(&path).ok();
+    let old_path = project.existing_map_path(options.map.as_deref());
+    let old = Map::open(&old_path).ok().filter(|map| options.mode != Mode::Force && map.check_sums().is_ok());
+    let is_kept = options.mode == Mode::Update;
+    let earlier = Earlier { map: old.as_ref(), is_kept, may_leave_gaps: is_kept || !recording.incomplete.is_empty() };
+    let (data, snapshot) = index_recording(project, recording, (Some(&before), earlier), sources, &progress)?;
     progress.finish_and_clear();
     if data.cases.is_empty() {
         return Err(Error::unable(
@@ -87,26 +96,23 @@ pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)
             file.entry.path
         ));
     }
-    project.state_folder()?;
-    let old_path = project.existing_map_path(options.map.as_deref());
-    let (data, bytes) = store(data, &path, &old_path, options.mode, warn)?;
+    let map = store(project, (data, snapshot), (&path, &old_path), options.mode, warn)?;
+    drop(lock);
     if !failures.is_empty() && options.map.is_none() {
         // Without them a later run only has one message less to show.
-        let _ = project.open_map(None).and_then(|map| crate::remember::note_recorded(project, &map, &failures));
+        let _ = crate::remember::note_recorded(project, &map, &failures);
     }
-    // Freeing a large map piece by piece takes a second, and the process is about to end.
-    let data = std::mem::ManuallyDrop::new(data);
     Ok(Report {
         path,
-        cases: data.cases.len(),
-        info: data.info.clone(),
+        cases: map.case_count(),
+        info: map.info().clone(),
         failed_cases,
-        bytes,
+        bytes: map.bytes().len(),
         command_succeeded: ending.status.success() && !was_interrupted,
     })
 }
 
-fn sources(project: &Project, typed: &[PathBuf]) -> Result<Vec<String>> {
+pub(crate) fn sources(project: &Project, typed: &[PathBuf]) -> Result<Vec<String>> {
     let configured: Vec<PathBuf> = project.config.sources.iter().map(|folder| project.root.join(folder)).collect();
     let mut sources = BTreeSet::new();
     for folder in if typed.is_empty() { &configured } else { typed } {

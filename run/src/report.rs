@@ -21,6 +21,7 @@ pub struct Report {
     pub seconds: f64,
     pub first_failure_seconds: Option<f64>,
     pub shadow: Option<Shadow>,
+    pub refresh: Option<Refreshed>,
     #[serde(skip)]
     pub log: Option<String>,
 }
@@ -110,6 +111,20 @@ pub struct Shadow {
     pub seconds_saved: f64,
     /// This run and all before it.
     pub tally: Tally,
+}
+
+/// What `--refresh` made of the map.
+#[derive(Debug, Serialize)]
+pub struct Refreshed {
+    /// How many cases have a new footprint, and how many the map has.
+    pub recorded: usize,
+    pub cases: usize,
+    /// The cases that are still due, and the test files that are as a whole.
+    pub due: u64,
+    pub due_files: usize,
+    /// How many cases ran only for `--rotate`, and those of them that are newly failing.
+    pub rotated: u64,
+    pub missed: Vec<TestName>,
 }
 
 #[derive(Debug, Serialize)]

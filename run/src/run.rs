@@ -4,6 +4,7 @@ use std::time::{Instant, SystemTime};
 
 use impact_engine::learnt::Used;
 use impact_selector::limits::budget;
+use impact_selector::record::Before;
 use impact_selector::{Request, Result, Selector};
 
 use crate::base::Base;
@@ -18,11 +19,13 @@ use crate::inquiry::Inquiry;
 use crate::learnt::sources::Sources;
 use crate::options::Options;
 use crate::past::Past;
+use crate::refresh::Harvest;
 use crate::remember::Memory;
 use crate::report::{Report, Shadow};
 use crate::results::Results;
 use crate::roster::Roster;
 use crate::rounds::Rounds;
+use crate::suite::Recorder;
 use crate::vanished;
 use crate::verdict::judge;
 
@@ -43,10 +46,13 @@ impl<'a> Run<'a> {
     pub fn prepare(selector: &'a Selector, mut request: Request, options: &'a Options) -> Result<Self> {
         let started = SystemTime::now();
         let commands = Commands::find(&selector.project, &options.command)?;
+        if options.refresh.is_some() {
+            Recorder::find()?;
+        }
         let sources = Sources::new(selector)?;
         // The time is for the cases that have to run, which are known only later.
         let budget = request.limits.budget.take_if(|_| request.limits.split.is_none());
-        let mut choice = choose(selector, &request)?;
+        let mut choice = choose(selector, &request, options.refresh.as_ref())?;
         let past = Past::read(&sources, &choice.change, commands.setting(), request.uses_local_layer)?;
 
         let (renamed, runs_rspec) = (&choice.findings.renamed, commands.runs_rspec());
@@ -61,7 +67,7 @@ impl<'a> Run<'a> {
 
     pub fn execute(self, tell: Tell<'_>) -> Result<Report> {
         let Self { selector, options, choice, commands, started, sources, past, mut roster, companies } = self;
-        let (Choice { change, findings, mut selection }, commands, sources, past) =
+        let (Choice { change, findings, mut selection, agenda }, commands, sources, past) =
             (choice, &commands, &sources, &past);
         let (clock, is_whole_suite) = (Instant::now(), selection.whole_suite);
         let inquiry = &Inquiry { map: &selector.map, change: &change, past, companies: &companies };
@@ -76,7 +82,8 @@ impl<'a> Run<'a> {
             course = rounds.run(&mut roster)?;
             course.keeps_owing = course.was_filtered || commands.excludes_a_tag();
         }
-        let (roster, course) = (&roster, &course);
+        let (roster, whole_course) = (&roster, &mut course);
+        let course = &*whole_course;
 
         let judgement = |at| judge(&inquiry.evidence(roster, at, course));
         let judgements: Vec<_> = (0..roster.cases.len()).map(judgement).collect();
@@ -94,7 +101,7 @@ impl<'a> Run<'a> {
         }
         let deleted = vanished::tests(&selector.map, &change, &findings, roster)?;
         let until_failure = course.first_failure.and_then(|at| at.duration_since(started).ok());
-        let report = Report {
+        let mut report = Report {
             schema: 1,
             selection,
             results,
@@ -104,9 +111,18 @@ impl<'a> Run<'a> {
             seconds: clock.elapsed().as_secs_f64(),
             first_failure_seconds: until_failure.map(|it| it.as_secs_f64()),
             shadow,
+            refresh: None,
             log: course.log.clone(),
         };
+        let mut stored = Ok(());
+        if let Some((agenda, options)) = agenda.zip(options.refresh.as_ref()) {
+            let before = Before { at: started, files: sources.files.clone() };
+            let harvest =
+                Harvest { selector, agenda, selection: &report.selection, roster, judgements: &judgements, before };
+            // The verdicts stand, also if the map cannot be written.
+            stored = harvest.store(whole_course, options).map(|it| report.refresh = Some(it));
+        }
         tell(Event::Finished(&report));
-        Ok(report)
+        stored.map(|()| report)
     }
 }

@@ -1,5 +1,6 @@
 //! A change: the files that differ, with both versions of those that can be looked into.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 
@@ -61,7 +62,7 @@ impl Change {
             None => Extent::Project,
         };
         let mut differences = match &change.head {
-            _ if from_map => since_recording(repo, map, change.head.as_ref())?,
+            _ if from_map => since_recording(map, repo.files(change.head.as_ref())?)?,
             Some(head) => repo.between(change.base.as_ref(), head, extent)?,
             None => repo.in_working_tree(change.base.as_ref(), extent)?,
         };
@@ -132,7 +133,15 @@ impl Change {
     /// The change from the files as they were recorded to a commit.
     pub fn from_recording(repo: &Repo, map: &Map, commit: &ObjectId) -> Result<Self> {
         let mut change = Self { head: Some(commit.clone()), ..Self::default() };
-        change.load(repo, map, since_recording(repo, map, Some(commit))?)?;
+        change.load(repo, map, since_recording(map, repo.files(Some(commit))?)?)?;
+        Ok(change)
+    }
+
+    /// The change from the files as they were recorded to the working tree, of which `files` is the list.
+    pub fn from_recording_to(repo: &Repo, map: &Map, files: BTreeMap<String, Entry>) -> Result<Self> {
+        let (mut change, mut differences) = (Self::default(), since_recording(map, files)?);
+        add_unseen_by_git(repo, map, true, &mut differences)?;
+        change.load(repo, map, differences)?;
         Ok(change)
     }
 
@@ -190,9 +199,7 @@ fn recorded(entry: &FileEntry) -> Entry {
     Entry::file(entry.blob.clone().unwrap_or_default())
 }
 
-/// The map against a commit, or else the working tree.
-fn since_recording(repo: &Repo, map: &Map, commit: Option<&ObjectId>) -> Result<Differences> {
-    let mut now = repo.files(commit)?;
+fn since_recording(map: &Map, mut now: BTreeMap<String, Entry>) -> Result<Differences> {
     let mut differences = Differences::new();
     let executables: FxHashSet<&str> = map.keys_under(Topic::Executable, "")?.into_iter().map(|it| it.0).collect();
     for file in map.files() {

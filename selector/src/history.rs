@@ -60,8 +60,9 @@ impl CoChanges {
         Self(counts.into_iter().map(commonest).collect())
     }
 
-    /// Files that the map does not have are left out.
+    /// Files that the map does not have are left out. A shallow clone has no history, and leaves what the map had.
     pub fn add_to(&self, data: &mut MapData) {
+        data.keys.retain(|(topic, _), _| *topic != Topic::CoChanged || self.0.is_empty());
         for (path, partners) in &self.0 {
             for (test, percent) in partners {
                 let entry = data.file_index(path).and(data.file_index(test)).map(|index| &data.files[index].entry);

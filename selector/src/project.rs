@@ -118,7 +118,7 @@ pub fn open_map(path: &Path) -> Result<Map> {
     Map::open(path).map_err(|error| match error {
         impact_map_format::Error::Io(cause) if cause.kind() == std::io::ErrorKind::NotFound => Error::unable(
             format!("there is no map at {}", path.display()),
-            "run `impact record` once, to note what each test executes",
+            "run `impact record` once, or `impact map pull` if your team shares maps",
         ),
         other => Error::map(format_args!("the map {}", path.display()), other),
     })

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use impact_engine::learnt::{Edges, Learnt};
-use impact_engine::{Findings, Question, rank};
+use impact_engine::{Findings, Owing, Question, rank};
 use impact_map_format::Map;
 use impact_model::ChangedFile;
 
@@ -58,10 +58,11 @@ impl Selector {
         let layer = request.uses_local_layer.then(|| local::read(self.mapped(), is_empty, &mut warnings)).flatten();
         let learnt = layer.as_ref().map(|layer| local::learnt(self.mapped(), layer)).unwrap_or_default();
         warnings.extend(local::still_selected(&learnt).filter(|_| is_empty));
+        let owing = if change.base.is_none() { Owing::Outdated } else { Owing::Due };
         let mut findings = self.find(
             &change.files,
             request,
-            Question { drift: drift.as_ref(), learnt, variables, ..Question::default() },
+            Question { drift: drift.as_ref(), learnt, variables, owing, ..Question::default() },
         )?;
         findings.warnings = warnings;
         Ok(findings)

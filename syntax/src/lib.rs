@@ -24,3 +24,6 @@ pub fn outline(path: &str, text: Option<&[u8]>) -> Outline {
         None => Outline::opaque(),
     }
 }
+
+/// Raise it when the same text comes to give other symbols or hashes. A map of another is then recorded anew.
+pub const EXTRACTOR: u32 = 1;

@@ -2,8 +2,10 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 
 use clap::Args;
-use impact_run::{Options, Run};
-use impact_selector::Result;
+use impact_run::{Options, Refresh, Run, refresh};
+use impact_selector::change::Since;
+use impact_selector::config::run::OnLowConfidence;
+use impact_selector::{Result, Selector};
 
 use super::ReportFormat;
 use super::select::Selecting;
@@ -12,7 +14,7 @@ use crate::output::run::{Progress, Renderer, junit};
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  impact run\n  impact run --since main --fail-fast\n  impact run --since main --junit tmp/junit.xml -- bundle exec rspec"
+    after_help = "Examples:\n  impact run\n  impact run --since main --fail-fast\n  impact run --refresh --rotate 0.02\n  impact run --since main --junit tmp/junit.xml -- bundle exec rspec"
 )]
 pub struct Arguments {
     #[command(flatten)]
@@ -31,6 +33,15 @@ pub struct Arguments {
     /// Run the whole suite, and say which failures the selection would have missed
     #[arg(long, conflicts_with_all = ["split", "fail_fast"])]
     shadow: bool,
+    /// Run all that differs from the map or is due, and leave a map of the present tree
+    #[arg(long, conflicts_with_all = ["since", "head", "files", "assume", "shadow", "no_record"])]
+    refresh: bool,
+    /// Also record again this share of the tests, from 0 to 1: those that were recorded longest ago
+    #[arg(long, value_name = "FRACTION", requires = "refresh", value_parser = super::select::fraction)]
+    rotate: Option<f64>,
+    /// Run the whole suite if the confidence is low
+    #[arg(long)]
+    all_if_unsure: bool,
     /// Run the failures at the base of the change too, in a scratch copy
     #[arg(long)]
     check_base: bool,
@@ -49,7 +60,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
-    let selector = arguments.selecting.map.selector()?;
+    let (mut project, map) = (super::project()?, arguments.selecting.map.map.as_deref());
+    if arguments.all_if_unsure {
+        project.config.run.on_low_confidence = OnLowConfidence::RunEverything;
+    }
+    let rotation = arguments.rotate.unwrap_or_default();
+    let refresh = arguments.refresh.then(|| Refresh { path: project.map_path(map), rotation });
+    let selector = if arguments.refresh { refresh::selector(project, map)? } else { Selector::open(project, map)? };
     arguments.junit.iter().try_for_each(|path| junit::check_place(path))?;
     let options = Options {
         command: arguments.command,
@@ -59,9 +76,14 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
         shadow: arguments.shadow,
         check_base: arguments.check_base,
         no_record: arguments.no_record,
+        refresh,
         shows_output: arguments.verbose || arguments.format == ReportFormat::Json,
     };
-    let run = Run::prepare(&selector, arguments.selecting.request(&selector.project)?, &options)?;
+    let mut request = arguments.selecting.request(&selector.project)?;
+    if arguments.refresh {
+        (request.range.since, request.may_ask_jev) = (Since::Map, false);
+    }
+    let run = Run::prepare(&selector, request, &options)?;
     arguments.selecting.publish(&selector, &run.choice.findings, &run.choice.selection)?;
     let summary = if arguments.format == ReportFormat::Json { Renderer::Json } else { Renderer::Text };
     let mut renderers = vec![Renderer::Progress(Progress::new(!options.shows_output)), summary];

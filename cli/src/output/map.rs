@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use impact_map_format::{FORMAT_VERSION, FileData, Map, MapData, Node, NodeSet};
+use impact_map_format::{FileData, Map, MapData, Node, NodeSet, Topic};
 use impact_selector::text::{count, duration, number, printable, size};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -30,15 +30,31 @@ pub struct Summary {
     signals: Vec<String>,
     partial: bool,
     partial_reasons: Vec<String>,
+    /// The cases that the next refresh runs, and the test files that it runs as a whole.
+    due: u64,
+    due_files: usize,
+    segments: usize,
+    extractor: u32,
+    gems: Vec<String>,
+}
+
+pub fn due(cases: u64, files: usize) -> String {
+    match (count(cases as usize, "test"), files) {
+        (_, 0) if cases == 0 => "none".into(),
+        (tests, 0) => tests,
+        (_, _) if cases == 0 => count(files, "test file"),
+        (tests, _) => format!("{tests}, and whatever is new in {}", count(files, "file")),
+    }
 }
 
 impl Summary {
-    pub fn new(path: &Path, map: &Map) -> Self {
+    pub fn new(path: &Path, map: &Map) -> impact_map_format::Result<Self> {
         let info = map.info().clone();
-        Self {
+        Ok(Self {
+            extractor: info.extractor(),
             schema: 1,
             path: path.display().to_string(),
-            format_version: FORMAT_VERSION,
+            format_version: map.format_version(),
             bytes: map.bytes().len(),
             recorded_at: info.recorded_at,
             commit: info.commit,
@@ -54,7 +70,11 @@ impl Summary {
             signals: info.signals,
             partial: !info.partial.is_empty(),
             partial_reasons: info.partial,
-        }
+            due: impact_engine::refresh::due_cases(map)?.len(),
+            due_files: map.keys_under(Topic::Due, "")?.iter().filter(|(path, _)| !path.is_empty()).count(),
+            segments: map.segment_count(),
+            gems: info.maker.map(|maker| maker.gems).unwrap_or_default(),
+        })
     }
 }
 
@@ -82,6 +102,7 @@ impl fmt::Display for Summary {
                     duration(self.seconds)
                 ),
             ),
+            ("Due", due(self.due, self.due_files)),
             ("Not recorded", count(self.unrecorded_test_files as usize, "test file")),
             (
                 "Sources",
@@ -90,6 +111,15 @@ impl fmt::Display for Summary {
                     list(&self.sources, "the whole project"),
                     count(self.symbols, "symbol"),
                     count(self.source_files as usize, "file")
+                ),
+            ),
+            (
+                "Made with",
+                format!(
+                    "extractor {} and {}, in a base and {}",
+                    self.extractor,
+                    count(self.gems.len(), "locked gem"),
+                    count(self.segments, "segment")
                 ),
             ),
             ("Signals", list(&self.signals, "none beyond code and files")),

@@ -55,7 +55,7 @@ fn the_text_lists_each_miss_with_its_changed_files_and_the_tree_is_left_alone() 
     let before = project.snapshot();
     let finished = project.impact(&["eval", "--co-changed", "5"]);
     finished.success().says("only 2 commits").prints("all caught").prints("50.0%");
-    finished.prints("Call it a basket\n    changed     lib/cart.rb\n    missed      test/tax_test.rb\n");
+    finished.prints("Call it a basket\n    confidence  high\n    changed     lib/cart.rb (exact)\n    missed      test/tax_test.rb\n");
     assert_eq!(project.snapshot(), before);
 }
 

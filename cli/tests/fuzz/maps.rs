@@ -1,7 +1,7 @@
 use impact_map_format::Map;
 use impact_prune::{Options, Suite};
 use impact_selector::change::{Change, Range};
-use impact_selector::{Granularity, Request, Result, Selection, Selector, index};
+use impact_selector::{Granularity, Request, Result, Selection, Selector};
 
 use crate::mutate::Random;
 use crate::support::Project;
@@ -111,7 +111,7 @@ fn use_all_of(selector: &Selector, bench: &Bench, random: &mut Random) -> Result
     let data = selector.map.to_data()?;
     map_output::export(&data);
     let sound = Map::from_bytes(bench.bytes.clone())?.to_data()?;
-    index::merge([data, sound])?.to_bytes()?;
+    impact_engine::merge(vec![data, sound]).to_bytes()?;
     Ok(())
 }
 

@@ -60,9 +60,12 @@ fn forged_shard() {
             }
         }
         let Ok(recording) = join(&shards.iter().map(|records| seal(records)).collect::<Vec<_>>()) else { return false };
-        let Ok(data) = index::build(&project.repo, recording, &snapshot, Info::default(), &|_| ()) else {
+        let Ok(mut data) =
+            index::build(&project.repo, recording, (&snapshot, index::Earlier::default()), Info::default(), &|_| ())
+        else {
             return false;
         };
+        impact_engine::index::derive(&mut data);
         Map::from_bytes(data.to_bytes().unwrap()).unwrap().verify().expect("a map that is written can be read");
         true
     });

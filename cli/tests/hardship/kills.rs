@@ -21,13 +21,13 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
-/// Starts the command a quarter of `IMPACT_KILLS` times, and lets `kill` strike at a random moment of its usual life.
+/// Starts the command a seventh of `IMPACT_KILLS` times, and lets `kill` strike at a random moment of its usual life.
 fn kill_often(project: &Project, arguments: &[&str], kill: impl Fn(&mut Running, u64)) {
     project.shell("cp tmp/impact/map.bin ../earlier").success();
     let started = Instant::now();
     project.impact(arguments).success();
     let life = started.elapsed();
-    for round in 0..setting("IMPACT_KILLS", 16).div_ceil(4) {
+    for round in 0..setting("IMPACT_KILLS", 28).div_ceil(7) {
         let mut dice = DefaultHasher::new();
         (setting("IMPACT_KILL_SEED", 1), arguments, round).hash(&mut dice);
         project.shell("cp ../earlier tmp/impact/map.bin").success();
@@ -66,6 +66,39 @@ fn of_run() {
     let project = shop();
     project.edit("lib/cart.rb", "@prices.sum", "@prices.reduce(:+)");
     kill_often(&project, &["run", "--rerun"], either_way);
+}
+
+#[test]
+fn of_a_refresh() {
+    let project = shop();
+    project.edit("lib/cart.rb", "@prices.sum", "@prices.reduce(:+)");
+    kill_often(&project, &["run", "--refresh"], either_way);
+}
+
+#[test]
+fn of_a_compaction() {
+    let project = shop();
+    for number in 0..=16 {
+        project.impact(&["run", "--refresh"]).success();
+        project.write("README.md", number.to_string());
+    }
+    assert_eq!(project.map_info()["segments"], 16);
+    kill_often(&project, &["run", "--refresh"], either_way);
+    assert_eq!(project.map_info()["segments"], 0);
+}
+
+#[test]
+fn of_map_push() {
+    let project = shop();
+    project.impact(&["map", "push", "../first"]).success();
+    project.commit("Go on");
+    project.impact(&["run", "--refresh"]).success();
+    project.shell("cp -R ../first ../store").success();
+    kill_often(&project, &["map", "push", "../store", "--keep", "1"], |running, round| {
+        either_way(running, round);
+        let check = "impact map pull ../store --map ../pulled --force && impact map verify --map ../pulled";
+        project.shell(&format!("rm -f ../pulled && {check} && rm -r ../store && cp -R ../first ../store")).success();
+    });
 }
 
 #[test]

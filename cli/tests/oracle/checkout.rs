@@ -100,7 +100,11 @@ impl Checkout {
     }
 
     pub fn select(&self, tool: &Tool) -> Value {
-        let arguments = [&["select", "--format", "json", "--no-jev"], tool.select_options].concat();
+        self.select_by(tool, "tmp/impact/map.bin")
+    }
+
+    pub fn select_by(&self, tool: &Tool, map: &str) -> Value {
+        let arguments = [&["select", "--format", "json", "--no-jev", "--map", map], tool.select_options].concat();
         self.folder.run(&tool.binary, &arguments).success().json()
     }
 }

@@ -33,6 +33,12 @@ impl Version {
         self.edited(grammar, random, Occasion::Uncommitted)
     }
 
+    /// A next commit, in which the tests pass; nothing if this try gave none.
+    pub fn commit(&self, grammar: &[Construct], random: Random, scratch: &mut Checkout) -> Option<Self> {
+        let mut version = self.edited(grammar, random, Occasion::Commit);
+        settle(&mut version.project, scratch).map(|()| version)
+    }
+
     pub fn update_command(&self) -> Option<String> {
         let test = self.project.tests().into_iter().find(|test| Some(test.part) == self.update)?;
         Some(runner::files(&self.project, &test.file))
@@ -46,10 +52,8 @@ impl History {
         settle(&mut project, scratch)?;
         let mut history = Self(vec![Version { project, made: Vec::new(), update: None }]);
         for _ in 0..random.below(4) {
-            let commit = (0..TRIES_FOR_A_COMMIT).find_map(|_| {
-                let mut version = history.base().edited(grammar, branch(&mut random), Occasion::Commit);
-                settle(&mut version.project, scratch).map(|()| version)
-            });
+            let commit =
+                (0..TRIES_FOR_A_COMMIT).find_map(|_| history.base().commit(grammar, branch(&mut random), scratch));
             let Some(commit) = commit else { continue };
             let update = (random.below(4) == 0).then(|| random.pick(&commit.project.tests()).part);
             history.0.push(Version { update, ..commit });

@@ -5,7 +5,7 @@
 //!     play       history, in a checkout
 //!     judge      judge; a miss goes on to shrink and scenario
 //!
-//! `sequences` holds `impact run` to the same projects.
+//! `sequences` holds `impact run` to the same projects, and `refreshes` a map that refreshes itself.
 //!
 //! As a test it plays a few fixed seeds; `benches/oracle` plays any number.
 
@@ -25,6 +25,7 @@ mod player;
 #[path = "../fuzz/mutate.rs"]
 #[allow(dead_code, reason = "only its numbers are needed here")]
 mod random;
+mod refreshes;
 mod render;
 mod runner;
 mod scenario;
@@ -101,6 +102,20 @@ fn no_run_is_green_on_a_change_that_breaks_the_suite() {
     }
     assert!(false_greens.is_empty(), "{}", false_greens.join("\n\n"));
     assert!(count.is_some() || (score.red_trees > 3 && score.greens > 3), "too little was tried: {score:?}");
+}
+
+#[test]
+fn a_refreshed_map_catches_all_that_a_fresh_one_does() {
+    let (first, count) = (setting("SEED").unwrap_or(1) as u64, setting("HISTORIES"));
+    let binary = std::env::var("IMPACT_ORACLE_BINARY").unwrap_or(support::IMPACT.into());
+    let (seeds, commits) = (first..first + count.unwrap_or(2) as u64, count.map_or(5, |_| 20));
+    let mut score = refreshes::play(seeds, commits, &Tool { binary, select_options: &[] });
+    let misses = std::mem::take(&mut score.misses);
+    if count.is_some() {
+        let _ = writeln!(std::io::stderr(), "{score:?}: {} missed", misses.len());
+    }
+    assert!(misses.is_empty(), "{}", misses.join("\n\n"));
+    assert!(score.selected[1] > 0, "too little was tried: {score:?}");
 }
 
 #[test]

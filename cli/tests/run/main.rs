@@ -9,6 +9,7 @@ mod excuses;
 mod init;
 mod learning;
 mod options;
+mod refresh;
 mod reports;
 mod rspec;
 mod sparing;

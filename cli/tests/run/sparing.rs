@@ -54,7 +54,8 @@ fn bootsnap_serves_no_bytecode_of_an_earlier_save() {
         return;
     }
     let setup = "require 'bootsnap'\n\
-        Bootsnap.setup(cache_dir: 'tmp/cache', load_path_cache: false, compile_cache_yaml: false)\nrequire 'app'";
+        Bootsnap.setup(cache_dir: 'tmp/cache', load_path_cache: false, compile_cache_yaml: false,\n\
+        compile_cache_json: false)\nrequire 'app'";
     project.edit("test/test_helper.rb", "require 'app'", setup);
     project.commit_and_record();
     for (old, new, status) in [("1", "2", 0), ("2", "3", 1)] {

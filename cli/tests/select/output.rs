@@ -146,7 +146,8 @@ fn the_usual_path_starts_no_git_process() {
     project.write("../bin/git", "#!/bin/sh\necho \"$@\" >>../asked\nexit 1\n");
     project.shell("git gc -q; chmod +x ../bin/git").success();
     project.set_env("PATH", project.path("../bin"));
-    assert_eq!(project.selected(&[]).len(), 3);
+    // The two outdated tests are added too, if they happened to take next to no time.
+    assert!(matches!(project.selected(&[]).len(), 3 | 5));
     assert_eq!(project.selected(&["--since", "main~1"]).len(), 5);
     assert_eq!(project.selected(&["--since-map"]).len(), 5);
     assert!(!project.path("../asked").exists(), "{}", project.read("../asked"));

@@ -20,6 +20,11 @@ fn life_cycle() {
 }
 
 #[test]
+fn only_what_is_lacking_travels() {
+    crate::refreshed::only_what_is_lacking_travels(&mut shop_with_origin(), "../shop.git");
+}
+
+#[test]
 fn pushes_at_once_all_survive() {
     any_store::pushes_at_once_all_survive(&shop_with_origin(), "origin");
 }

@@ -73,6 +73,12 @@ fn life_cycle() {
 }
 
 #[test]
+fn only_what_is_lacking_travels() {
+    let Some((mut project, nginx)) = Nginx::start() else { return };
+    crate::refreshed::only_what_is_lacking_travels(&mut project, &nginx.url("maps"));
+}
+
+#[test]
 fn life_cycle_without_delete() {
     let Some((mut project, nginx)) = Nginx::start() else { return };
     any_store::life_cycle(&mut project, &nginx.url("put-only/"));

@@ -7,6 +7,7 @@ mod any_store;
 mod git;
 mod http;
 mod merge;
+mod refreshed;
 mod relay;
 mod rules;
 mod s3;

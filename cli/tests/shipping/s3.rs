@@ -78,6 +78,7 @@ fn shop(port: u16) -> Project {
 fn maps_travel_through_a_bucket() {
     let Some(server) = Seaweed::start() else { return };
     any_store::life_cycle(&mut shop(server.s3), "s3://maps/año fiscal/a+b");
+    crate::refreshed::only_what_is_lacking_travels(&mut shop(server.s3), "s3://maps/lean");
     any_store::pushes_at_once_all_survive(&shop(server.s3), "s3://maps");
     let relay = Relay::to(server.s3);
     any_store::harmed_transfers_change_nothing(&shop(relay.port), "s3://maps/harmed", &relay);

@@ -2,7 +2,7 @@
 //! the files that one format version stored for it: never write them again, add a folder.
 //!
 //! `map.bin` is from `impact record`, and `remote/` from `impact map push`. `local.bin` is from an
-//! `impact run` that `FLOAT = 51` failed.
+//! `impact run` that `FLOAT = 51` failed. From format 2, the map and the remote have a segment from a refresh.
 
 #[path = "../support/mod.rs"]
 mod support;

@@ -4,23 +4,26 @@ use std::cell::RefCell;
 
 use impact_map_format::{FileData, MapData};
 use impact_model::names::{Names, Namespace, Resolved, qualify};
-use impact_model::{
-    FIRST_SYMBOL, Framework, Node, NodeSet, Part, Symbol, SymbolKind, Topic, absorb, conventions, reference,
-};
+use impact_model::{Framework, Node, NodeSet, Part, Symbol, SymbolKind, Topic, absorb, conventions, reference};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::callers;
-use super::known::{Keys, Known};
+use super::known::{Below, Keys, Known};
 use super::state;
 
 /// Adds the keys that follow from the rest of a map, so that `select` never searches the tree.
 pub fn derive(data: &mut MapData) {
+    derive_over(data, None);
+}
+
+pub fn derive_over(data: &mut MapData, below: Option<&Below<'_>>) {
     let classes = std::mem::take(&mut data.classes);
     let mut known = Known {
         classes: classes.iter().map(|it| (it.name.as_str(), it)).collect(),
         constants: FxHashSet::default(),
         last_names: FxHashSet::default(),
+        below,
     };
     classes.iter().filter(|class| !class.foreign).for_each(|class| known.add(&class.name));
     let names: Vec<Names> = data.files.par_iter().map(|file| Names::new(&file.outline, &known)).collect();
@@ -57,8 +60,8 @@ pub fn derive(data: &mut MapData) {
     let share = data.files.len().div_ceil(4 * rayon::current_num_threads()).max(1);
     let mut keys =
         data.files.par_iter().zip(&names).with_min_len(share).fold(Keys::default, of_file).reduce(Keys::default, join);
-    if data.files.iter().any(|file| !file.outline.symbols.is_empty()) {
-        add(&mut keys, Topic::Mention, &callers::key(callers::IS_INDEXED), &NodeSet::from([FIRST_SYMBOL]));
+    if data.files.iter().any(|file| !file.outline.symbols.is_empty()) && !data.scopes.is_empty() {
+        add(&mut keys, Topic::Mention, &callers::key(callers::IS_INDEXED), &impact_model::mark());
     }
     add_lookups(data, &known, &mut keys);
     add_users(data, &known, &mut keys);
@@ -101,7 +104,13 @@ struct FileIndexer<'a> {
 impl<'a> FileIndexer<'a> {
     fn run(&self, keys: &mut Keys) {
         let (outline, entry) = (&self.file.outline, &self.file.entry);
-        if entry.is_test && !outline.symbols.is_empty() {
+        if outline.symbols.is_empty() {
+            return;
+        }
+        // Other tests may have run the methods of a file that is as it was.
+        let earlier = self.known.below.and_then(|below| below.map.find_file(&entry.path).ok()?);
+        let is_new = earlier.is_none_or(|(_, old)| old.blob != entry.blob || old.symbols.is_empty());
+        if entry.is_test {
             let file = NodeSet::from([Node::Symbol(entry.symbol_id(0)).number()]);
             add(keys, Topic::Subject, conventions::subject_of_test(&entry.path), &file);
             if self.is_dormant() {
@@ -140,13 +149,20 @@ impl<'a> FileIndexer<'a> {
                 add(keys, Topic::User, owner, ran);
             }
             if !is_case {
-                callers::words(symbol, self.defined)
-                    .for_each(|word| add(keys, Topic::Mention, &callers::key(word), &own));
+                let is_below = |word: &str| {
+                    self.known.is_below(Topic::Definition, word)
+                        || self.known.is_below(Topic::Mention, &callers::key(word))
+                };
+                let words = callers::named(symbol)
+                    .filter(|word| self.defined.contains(word) || (self.known.below.is_some() && is_below(word)));
+                words.for_each(|word| add(keys, Topic::Mention, &callers::key(word), &own));
             }
-            let mentioned = symbol.words(reference::NAME).filter(|name| self.methods.contains(name));
+            let mentioned = symbol
+                .words(reference::NAME)
+                .filter(|name| self.methods.contains(name) || self.known.is_below(Topic::Definition, name));
             if is_case || is_unrecorded {
                 mentioned.for_each(|name| add(keys, Topic::Mention, name, if is_unrecorded { &own } else { &within }));
-            } else if is_method && ran.is_empty() && !entry.is_test {
+            } else if is_method && ran.is_empty() && !entry.is_test && is_new {
                 mentioned.for_each(|name| add(keys, Topic::Untested, name, &own));
             }
         }
@@ -238,7 +254,7 @@ fn add_users(data: &MapData, known: &Known<'_>, keys: &mut Keys) {
         known
             .lineage(name)
             .iter()
-            .filter(|it| known.constants.contains(**it))
+            .filter(|it| known.defines(it))
             .for_each(|it| add(keys, Topic::Kept, it, &outside_cases));
     }
     for (number, case) in data.cases.iter().enumerate().filter(|(_, case)| case.framework == Framework::Minitest) {
@@ -254,6 +270,6 @@ fn add_users(data: &MapData, known: &Known<'_>, keys: &mut Keys) {
         let is_foreign = known.class(&name).is_some_and(|class| class.foreign);
         // Naming `String` is no use of every module that was mixed into it.
         let lineage = if is_foreign { vec![name.as_str()] } else { known.lineage(&name) };
-        lineage.iter().filter(|it| known.constants.contains(**it)).for_each(|it| add(keys, Topic::User, it, &nodes));
+        lineage.iter().filter(|it| known.defines(it)).for_each(|it| add(keys, Topic::User, it, &nodes));
     }
 }

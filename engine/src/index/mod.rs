@@ -6,3 +6,5 @@ mod known;
 mod state;
 
 pub use derive::derive;
+pub(crate) use derive::derive_over;
+pub(crate) use known::Below;

@@ -3,7 +3,8 @@
 use impact_map_format::{FileData, MapData};
 use impact_model::names::{Names, Namespace};
 use impact_model::{
-    Node, NodeSet, ScopeId, ScopeKind, SymbolKind, Topic, absorb, conventions, others_of, reference, symbols_of,
+    FIRST_SCOPE, FIRST_SYMBOL, Node, NodeSet, ScopeId, ScopeKind, SymbolId, SymbolKind, Topic, absorb, conventions,
+    others_of, reference, symbols_of,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,6 +18,20 @@ enum State {
         name: String,
     },
     Constant(String),
+}
+
+impl State {
+    /// Its key in the index.
+    fn key(&self) -> String {
+        match self {
+            Self::Variable { owner, name } => format!("{owner} {name}"),
+            Self::Constant(name) => name.clone(),
+        }
+    }
+
+    fn of_key(key: &str) -> Self {
+        key.split_once(' ').map_or(Self::Constant(key.to_owned()), |(owner, name)| variable(Some(owner), name))
+    }
 }
 
 fn variable(owner: Option<&str>, name: &str) -> State {
@@ -74,22 +89,23 @@ pub fn link(data: &mut MapData, names: &[Names], known: &Known<'_>, keys: &mut K
     }
     let (mut filled, mut fillers) = (Vec::<(usize, NodeSet, Vec<State>)>::new(), Vec::new());
     for (number, (scope, _)) in data.scopes.iter().enumerate().filter(|(_, (scope, _))| scope.kind == ScopeKind::Fill) {
+        let under = |topic| data.keys.get(&(topic, scope.label.clone()));
+        let site =
+            scope.label.rsplit_once(':').and_then(|(path, line)| Some((data.file_index(path)?, line.parse().ok()?)));
+        let site = site.filter(|(file, _)| !data.files[*file].ran.is_empty());
+        let symbols = site.map_or(Vec::new(), |(file, line)| {
+            data.files[file].outline.at_line(line).into_iter().map(|it| (file, it)).collect()
+        });
+        if under(Topic::Cache).or(under(Topic::Once)).is_some() {
+            let blocks =
+                symbols.iter().filter(|(file, index)| !data.files[*file].outline.symbols[*index].kind.is_method());
+            fillers.extend(blocks.map(|(file, index)| (*file, *index, number)));
+        }
         // A value that no second test was seen to hold is no cache.
-        let Some(askers) = data.keys.get(&(Topic::Cache, scope.label.clone())) else { continue };
-        let site = scope
-            .label
-            .rsplit_once(':')
-            .and_then(|(path, line)| Some((&data.files[data.file_index(path)?], line.parse().ok()?)));
+        let Some(askers) = under(Topic::Cache) else { continue };
         let (mut reaches, mut states) = (askers.clone(), Vec::new());
-        for (file, index) in site
-            .filter(|(file, _)| !file.ran.is_empty())
-            .iter()
-            .flat_map(|(file, line)| file.outline.at_line(*line).into_iter().map(move |index| (file, index)))
-        {
+        for (file, index) in symbols.into_iter().map(|(file, index)| (&data.files[file], index)) {
             reaches |= &file.ran[index];
-            fillers.extend(
-                (!file.outline.symbols[index].kind.is_method()).then(|| (file.entry.path.clone(), index, number)),
-            );
             if file.outline.symbols[index].kind == SymbolKind::Constant {
                 reaches.insert(Node::Symbol(file.entry.symbol_id(index)).number());
             }
@@ -99,7 +115,24 @@ pub fn link(data: &mut MapData, names: &[Names], known: &Known<'_>, keys: &mut K
     }
 
     let wanted = fed.values().flatten().map(|(state, _)| state).chain(filled.iter().flat_map(|(_, _, states)| states));
-    let readers = readers(wanted.cloned().collect(), &places, keys);
+    let below = known.below.and_then(|below| below.map.keys_under(Topic::Fed, "").ok()).unwrap_or_default();
+    let wanted = wanted.cloned().chain(below.into_iter().map(|(key, _)| State::of_key(key)));
+    let readers = readers(wanted.collect(), &places, keys);
+    // A later segment joins its own readers and writers to these.
+    let of_statements = fed.iter().flat_map(|(statement, states)| {
+        let open = states.iter().filter(|(_, class)| class.is_none());
+        open.map(|(state, _)| (state, Node::Symbol(SymbolId(*statement))))
+    });
+    let of_caches =
+        filled.iter().flat_map(|(at, _, states)| states.iter().map(|it| (it, Node::Scope(ScopeId(*at as u32)))));
+    of_statements
+        .chain(of_caches)
+        .for_each(|(state, node)| _ = keys.entry((Topic::Fed, state.key())).or_default().insert(node.number()));
+    for (state, nodes) in &readers {
+        if known.below.is_some() || keys.contains_key(&(Topic::Fed, state.key())) {
+            keys.insert((Topic::Reader, state.key()), nodes.clone());
+        }
+    }
     for (statement, states) in &fed {
         let readers_of = |(state, class): &(State, Option<&str>)| match class {
             // The class's cases and its own statements are reached anyway, as its users and its declarations.
@@ -115,14 +148,27 @@ pub fn link(data: &mut MapData, names: &[Names], known: &Known<'_>, keys: &mut K
         let nodes = states.iter().map(readers_of).fold(NodeSet::new(), |all, nodes| all | nodes);
         keys.insert((Topic::Feeds, statement.to_string()), nodes);
     }
+    places.iter().for_each(|place| feed_askers(place, keys));
     for (number, reaches, states) in filled {
-        data.scopes[number].1 |= states.iter().fold(reaches, |all, state| all | &readers[state]);
+        data.scopes[number].1 = states.iter().fold(reaches, |all, state| all | &readers[state]);
     }
     // A block that is the site itself, as that of `Hash.new` is, is entered before its fill begins.
-    for (path, index, scope) in fillers {
-        if let Some(file) = data.file_index(&path) {
-            data.files[file].ran[index].insert(Node::Scope(ScopeId(scope as u32)).number());
-        }
+    for (file, index, scope) in fillers {
+        data.files[file].ran[index].insert(Node::Scope(ScopeId(scope as u32)).number());
+    }
+}
+
+/// A block with a name, that only another file's load ran, may be kept by a library for all who ask for that name.
+fn feed_askers(block: &Place<'_>, keys: &mut Keys) {
+    let (symbol, ran) = (&block.file.outline.symbols[block.index], &block.file.ran[block.index]);
+    let is_declaration = matches!(symbol.kind, SymbolKind::Statement | SymbolKind::Block) && symbol.receiver.is_none();
+    let is_kept = is_declaration && !block.file.entry.is_test && ran.min().is_some_and(|first| first >= FIRST_SCOPE);
+    let Some((name, owner)) = symbol.literal().zip(block.owner()).filter(|_| is_kept) else { return };
+    let under = |topic, key: &str| keys.get(&(topic, key.to_owned())).cloned().unwrap_or_default();
+    let mut askers = under(Topic::User, owner) & under(Topic::Name, name);
+    askers.remove_range(FIRST_SYMBOL + block.file.entry.symbols.start..FIRST_SYMBOL + block.file.entry.symbols.end);
+    for statement in symbols_of(ran).filter(|id| !block.file.entry.symbols.contains(&id.0)) {
+        *keys.entry((Topic::Feeds, statement.0.to_string())).or_default() |= &askers;
     }
 }
 

@@ -65,7 +65,13 @@ fn readers(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
     let (file, path, facts) = (&cx.source(id).file, cx.source(id).path(), cx.facts);
     // Boot code that reads a file which the settings call quiet does not depend on it.
     let force = if cx.settings.is_quiet(path) { Force::Touched } else { Force::Computed };
-    out.reach_with(force, facts.lookup(Topic::Read, path), Signal::Reads, Reason::Reads(path.to_owned()));
+    let mut reading = facts.lookup(Topic::Read, path);
+    if conventions::is_ruby(path) {
+        // A statement that read it in order to run it, as `draw` does, is followed through its symbols.
+        let loading = facts.lookup(Topic::Loaded, path);
+        reading -= loading.range(impact_model::FIRST_SYMBOL..).collect::<NodeSet>();
+    }
+    out.reach_with(force, reading, Signal::Reads, Reason::Reads(path.to_owned()));
     if !file.is_added_or_deleted() && !file.changes_mode() {
         return;
     }

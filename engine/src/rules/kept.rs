@@ -20,9 +20,11 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
             let Some((scope, _)) = cx.facts.scope(id).filter(|(scope, _)| scope.kind == ScopeKind::Fill) else {
                 return;
             };
-            if !cases_of(&cx.facts.lookup(Topic::Once, &scope.label)).is_empty() && !is_done_again(cx, &scope.label) {
+            if !cx.facts.lookup(Topic::Once, &scope.label).is_empty() && !is_done_again(cx, &scope.label) {
                 let users = code_at(cx, &scope.label).map(|code| users_of_block(cx, code)).unwrap_or_default();
-                out.reach_with(force, cases_of(&users), signal, Reason::MayGetKept(scope.label.clone()));
+                let reason = Reason::MayGetKept(scope.label.clone());
+                out.reach_with(force, cases_of(&users), signal, reason.clone());
+                out.touch(&users - cases_of(&users), signal, reason);
             }
         }
         _ => {}

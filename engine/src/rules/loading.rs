@@ -11,7 +11,7 @@ use crate::reason::Reason;
 use crate::signal::Signal;
 use crate::step::{Note, Steps, Wider};
 use crate::suspect::{Aspect, Suspect};
-use crate::view::Code;
+use crate::view::{Code, View};
 
 pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
     match suspect {
@@ -90,7 +90,17 @@ fn may_raise(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
     let is_ground = roles::is_require(code) || conventions::hook_of_mixin(&symbol.name).is_some();
     let is_superclass = code.kind() == SymbolKind::Class && changed.edit == Edit::Modified;
     if changed.head && changed.edit != Edit::Added && (is_ground || is_superclass) && !code.view.is_test() {
-        out.suspect_because(Suspect::Raising(code.path().to_owned()), Reason::LoadMayRaise(code.path().to_owned()));
+        let naming = cx.facts.lookup_any(Topic::Constant, classes_in(cx, code.view));
+        let others = cx.facts.files_of(&naming).filter(|(_, file)| !file.is_test).map(|(_, file)| file.path.as_str());
+        for path in others.chain([code.path()]) {
+            out.suspect_because(Suspect::Raising(path.to_owned()), Reason::LoadMayRaise(path.to_owned()));
+        }
+    } else if changed.head && code.kind() == SymbolKind::Statement && !code.view.is_test() {
+        let mut others = classes_in(cx, code.view);
+        others.retain(|class| code.owner().is_some_and(|own| own != *class && !own.starts_with(&format!("{class}::"))));
+        if !others.is_empty() && loaders(cx, cx.facts.lookup(Topic::Loaded, code.path())).is_lazy {
+            out.touch(cx.facts.lookup_any(Topic::User, others), Signal::Uses, Reason::Loads(code.path().to_owned()));
+        }
     }
     let mut statements = code.ran();
     if let (Edit::Removed, Some(name)) = (changed.edit, code.defined().filter(|_| code.is_definition())) {
@@ -103,6 +113,13 @@ fn may_raise(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
     for (_, file) in cx.facts.files_of(&statements).filter(|(_, file)| !file.is_test) {
         out.suspect_because(Suspect::Raising(file.path.clone()), Reason::LoadMayRaise(file.path.clone()));
     }
+}
+
+fn classes_in<'a>(cx: &Cx<'_>, view: &'a View<'a>) -> Vec<&'a str> {
+    view.all()
+        .filter(|it| it.kind() == SymbolKind::Class && !cx.is_mere_namespace(*it))
+        .filter_map(Code::defined)
+        .collect()
 }
 
 /// Who loads a file, itself or by way of others.
@@ -118,7 +135,9 @@ fn loaders<'a>(cx: &'a Cx<'_>, first: NodeSet) -> Loaders<'a> {
     let (mut waiting, mut found) =
         (vec![first], Loaders { cases: NodeSet::new(), paths: BTreeSet::new(), is_lazy: false });
     while let Some(loading) = waiting.pop() {
-        found.is_lazy |= !cases_of(&loading).is_empty();
+        // The test that loaded it may have left the map since.
+        found.is_lazy |=
+            !cases_of(&loading).is_empty() || (loading.is_empty() && !cx.facts.keys_under(Topic::Seen, "").is_empty());
         found.cases |= cases_of(&loading);
         if others_of(&loading).any(|node| node.symbol().is_none()) {
             found.cases |= cx.facts.all_cases();
@@ -157,7 +176,10 @@ fn raising(cx: &Cx<'_>, path: &str, out: &mut Steps) {
 fn show_that_it_loads(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
     let path = cx.source(id).path();
     let first = match cx.source(id).file.old {
-        _ if cx.was(id).is_loaded => cx.facts.lookup(Topic::Loaded, path),
+        _ if cx.was(id).is_loaded => {
+            let loading = cx.facts.lookup(Topic::Loaded, path);
+            if loading.is_empty() { cases_of(&cx.was(id).ran_anything()) } else { loading }
+        }
         Some(_) => cx.listing(path),
         None => cx.listing(path) | loaders_of_neighbours(cx, path),
     };

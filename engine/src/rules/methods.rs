@@ -72,7 +72,7 @@ fn untested_callers(cx: &Cx<'_>, name: &str, out: &mut Steps) {
         return;
     }
     let untested = cx.facts.lookup(Topic::Untested, name).iter().take(MOST_CALLERS_IN_GAPS).collect();
-    for caller in cx.symbols_in(&untested).into_iter().filter(|caller| caller.symbol().name != name) {
+    for caller in cx.symbols_in(&untested).into_iter().filter(|it| it.symbol().name != name && it.ran().is_empty()) {
         let reason = Reason::UntestedCaller(name.to_owned());
         out.note(Note::Gap(Gap { path: caller.path().to_owned(), symbol: Some(caller.name()), reason }, None));
     }

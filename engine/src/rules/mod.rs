@@ -8,6 +8,7 @@ mod conventional;
 mod cutoffs;
 mod data;
 mod drift;
+mod due;
 mod effects;
 mod factories;
 mod files;
@@ -47,6 +48,7 @@ pub const ALL: &[crate::solver::Rule] = &[
     cutoffs::rule,
     data::rule,
     drift::rule,
+    due::rule,
     effects::rule,
     factories::rule,
     files::rule,

@@ -42,7 +42,12 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         // Nobody could have had an instance of a class that is new.
         return;
     }
-    out.touch(naming_on(cx, name, owner), Signal::Names, names_it());
+    let naming = naming_on(cx, name, owner);
+    // Another class may have called what it overrides, such as a Struct's reader, as it loaded.
+    let loading = cx.symbols_in(&(&naming & crate::calls::naming(facts, owner)));
+    let elsewhere = loading.into_iter().filter(|it| it.owner().is_some_and(|own| own != owner) && !it.view.is_test());
+    out.reach(elsewhere.filter_map(Code::node).collect(), Signal::Names, names_it());
+    out.touch(naming, Signal::Names, names_it());
 
     let mixers = if class.is_some_and(|class| class.is_module) { facts.heirs(owner) } else { &[] };
     let hosts: Vec<&str> = std::iter::once(owner).chain(mixers.iter().map(String::as_str)).collect();

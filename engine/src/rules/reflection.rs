@@ -17,6 +17,9 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
     let namespaces = class.match_indices("::").map(|(at, _)| &class[..at]);
     for listed in cx.facts.lineage(class).into_iter().skip(1).chain(namespaces) {
         let listers = cx.facts.lookup(Topic::Reflects, last_segment(listed));
+        if !listers.is_empty() {
+            out.word(listed);
+        }
         out.touch(listers, Signal::Names, Reason::ListsSubclasses(listed.to_owned()));
     }
     // `field :boats, [BoatType]`

@@ -79,7 +79,8 @@ fn touched(cx: &Cx<'_>, code: Code<'_>, out: &mut Steps) {
     }
     if code.kind() == SymbolKind::Constant {
         let full = code.defined().unwrap_or_default();
-        out.touch(cx.facts.lookup(Topic::Constant, full), Signal::Uses, Reason::RunsCodeNaming(code.name()));
+        let loosely = cx.facts.lookup(Topic::LooseConstant, reference::last_segment(full));
+        out.touch(cx.facts.lookup(Topic::Constant, full) | loosely, Signal::Uses, Reason::RunsCodeNaming(code.name()));
         out.word(full);
     } else if code.view.is_test() {
         out.suspect(Suspect::TestCode(code.place(), Force::Touched));

@@ -91,7 +91,7 @@ fn fill_sets(data: &mut MapData, choices: &[Vec<Index>]) {
         .collect();
     let mut sets = choices.iter().cycle().map(|picks| picks.iter().map(|pick| pick.get(&nodes).number()).collect());
     for file in &mut data.files {
-        file.lines = (1..=file.ran.len() as u32).zip(&mut sets).collect();
+        file.lines = (1..=file.ran.len() as u32).zip(sets.by_ref().map(Into::into)).collect();
     }
     let of_files = data.files.iter_mut().flat_map(|file| &mut file.ran);
     let slots = of_files.chain(data.scopes.iter_mut().map(|(_, reaches)| reaches)).chain(data.keys.values_mut());
@@ -119,7 +119,7 @@ pub fn records() -> impl Strategy<Value = Vec<Record>> {
             within_test
         }),
         (small(), name(), any::<u32>())
-            .prop_map(|(number, path, line)| Record::Unit(number, Unit::Line { path, line })),
+            .prop_map(|(number, path, line)| Record::Unit(number, Unit::Line { path: path.into(), line })),
         (small(), select(Topic::ALL), name())
             .prop_map(|(number, topic, key)| Record::Unit(number, Unit::Probe { topic, key })),
         (small(), at(), name()).prop_map(|(serial, at, label)| Record::GroupBegan { serial, at, label }),

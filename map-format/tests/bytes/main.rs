@@ -3,7 +3,7 @@
 mod arbitrary;
 
 use impact_map_format::shard::{self, Record};
-use impact_map_format::{Map, MapData, Node, NodeSet, Outline, Recording, ScopeId, merge};
+use impact_map_format::{Map, MapData, Node, NodeSet, Recording, ScopeId, merge};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -40,11 +40,7 @@ fn answers(map: &Map, data: &MapData) -> Vec<Option<String>> {
 }
 
 fn joined(maps: &[MapData]) -> MapData {
-    merge(maps, impact_map_format::join_files(maps, |_| false), &no_matches)
-}
-
-fn no_matches(old: &Outline, _: &Outline) -> Vec<Option<usize>> {
-    vec![None; old.symbols.len()]
+    merge(maps.to_vec(), |_, _| true)
 }
 
 fn shard_of(records: &[Record]) -> Vec<u8> {
@@ -128,7 +124,7 @@ proptest! {
         let mut recording = Recording::default();
         shards.iter().for_each(|records| drop(recording.add_shard(&shard_of(records))));
         recording.finish();
-        let hits = recording.cases.iter().map(|case| &case.hits).chain(recording.scopes.values());
+        let hits = recording.cases.iter().map(|case| case.hits.units()).chain(recording.scopes.values().cloned());
         prop_assert!(hits.flatten().all(|unit| (unit as usize) < recording.units.len()));
     }
 }

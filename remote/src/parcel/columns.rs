@@ -128,6 +128,7 @@ pub fn write(data: &MapData) -> Vec<u8> {
         out.record(key);
         out.set(nodes);
     });
+    info.maker.iter().for_each(|maker| out.record(maker));
     let mut bytes = Vec::new();
     [out.records, out.numbers, out.links, out.sets].iter().for_each(|column| put_bytes(&mut bytes, column));
     bytes
@@ -170,7 +171,7 @@ impl Reader<'_> {
         let mut line = 0u32;
         let lines = self.list(|from| {
             line = line.wrapping_add(take_number(&mut from.numbers)? as u32);
-            Ok((line, from.set()?))
+            Ok((line, from.set()?.into()))
         })?;
         Ok(FileData { entry, outline, ran, lines })
     }
@@ -181,12 +182,14 @@ pub fn read(mut bytes: &[u8]) -> Result<MapData> {
     let mut column = || take_bytes(&mut bytes);
     let (records, numbers, links, sets) = (column()?, column()?, column()?, column()?);
     let mut from = Reader { records, numbers, links, sets, seen: Vec::new(), set_bytes: 0 };
-    Ok(MapData {
+    let mut data = MapData {
         info: from.record()?,
         files: from.list(Reader::file)?,
         cases: from.list(Reader::record)?,
         scopes: from.list(|from| Ok((from.record()?, from.set()?)))?,
         classes: from.list(Reader::record)?,
         keys: from.list(|from| Ok((from.record()?, from.set()?)))?,
-    })
+    };
+    data.info.maker = (!from.records.is_empty()).then(|| from.record()).transpose()?;
+    Ok(data)
 }

@@ -1,4 +1,4 @@
-//! A map as it travels: a header, then its columns under LZMA2.
+//! A map as it travels: a header, then under LZMA2 the columns of its base and the bytes of its segments.
 //!
 //! A stored map is packed record by record, to be read lazily, and so hardly compresses as it is.
 
@@ -6,7 +6,7 @@ mod columns;
 
 use std::io::{Read, Write};
 
-use impact_map_format::{Error, FORMAT_VERSION, Map, MapData, Result};
+use impact_map_format::{Error, FORMAT_VERSION, Map, Result};
 use lzma_rust2::{Lzma2Options, Lzma2Reader, Lzma2Writer};
 
 use crate::name::digest;
@@ -16,10 +16,20 @@ const DICTIONARY: u32 = 8 << 20;
 const LARGEST_UNPACKED: u64 = 1 << 30;
 const CUT_SHORT: Error = Error::Damaged("it is cut short");
 
-pub fn pack(data: &MapData) -> Result<Vec<u8>> {
-    check_test_paths(data)?;
-    let columns = columns::write(data);
-    if columns.len() as u64 > LARGEST_UNPACKED {
+/// All of a map, or only what follows the first `held` bytes of it.
+pub fn pack(map: &Map, held: Option<usize>) -> Result<Vec<u8>> {
+    check_test_paths(map)?;
+    let base = map.layer_ends()[0];
+    let of_base = || Map::from_bytes(map.bytes()[..base].to_vec())?.to_data().map(|data| columns::write(&data));
+    let mut content = if held.is_none() { of_base()? } else { Vec::new() };
+    if map.format_version() > 1 {
+        content = [&(content.len() as u64).to_le_bytes(), &content[..], &map.bytes()[held.unwrap_or(base)..]].concat();
+    }
+    seal(map.format_version(), &content)
+}
+
+fn seal(version: u32, content: &[u8]) -> Result<Vec<u8>> {
+    if content.len() as u64 > LARGEST_UNPACKED {
         return Err(Error::TooLarge("over 1 GB before compression"));
     }
     let mut options = Lzma2Options::with_preset(6);
@@ -27,41 +37,62 @@ pub fn pack(data: &MapData) -> Result<Vec<u8>> {
     // Nothing in the columns is aligned.
     options.lzma_options.pb = 0;
     let mut writer = Lzma2Writer::new(Vec::new(), options);
-    writer.write_all(&columns)?;
+    writer.write_all(content)?;
     let body = writer.finish()?;
-    Ok([MAGIC, &FORMAT_VERSION.to_le_bytes(), &digest(&body).to_le_bytes(), &body].concat())
+    Ok([MAGIC, &version.to_le_bytes(), &digest(&body).to_le_bytes(), &body].concat())
 }
 
-/// Gives a map of which every byte has been checked.
-pub fn unpack(parcel: &[u8]) -> Result<Map> {
+/// Gives the version and the body of a parcel that is as it was packed.
+pub fn check(parcel: &[u8]) -> Result<(u32, &[u8])> {
     let rest = parcel.strip_prefix(MAGIC).ok_or(if MAGIC.starts_with(parcel) { CUT_SHORT } else { Error::Foreign })?;
     let (version, rest) = rest.split_first_chunk().ok_or(CUT_SHORT)?;
     let (checksum, body) = rest.split_first_chunk().ok_or(CUT_SHORT)?;
     let found = u32::from_le_bytes(*version);
-    if found != FORMAT_VERSION {
+    if !(1..=FORMAT_VERSION).contains(&found) {
         return Err(Error::Version { found, supported: FORMAT_VERSION });
     }
     if u64::from_le_bytes(*checksum) != digest(body) {
         return Err(Error::Damaged("it is cut short or altered: its checksum does not match"));
     }
-    let mut columns = Vec::new();
-    Lzma2Reader::new(body, DICTIONARY, None)
-        .take(LARGEST_UNPACKED)
-        .read_to_end(&mut columns)
-        .map_err(|_| Error::Damaged("it does not decompress"))?;
-    let map = Map::from_bytes(columns::read(&columns)?.to_bytes()?)?;
+    Ok((found, body))
+}
+
+/// Adds each parcel in turn to the bytes `below`. Gives a map of which every byte has been checked.
+pub fn unpack(below: &[u8], parcels: &[Vec<u8>]) -> Result<Map> {
+    let mut bytes = below.to_vec();
+    for parcel in parcels {
+        let ((version, body), mut content) = (check(parcel)?, Vec::new());
+        Lzma2Reader::new(body, DICTIONARY, None)
+            .take(LARGEST_UNPACKED.saturating_sub(bytes.len() as u64))
+            .read_to_end(&mut content)
+            .map_err(|_| Error::Damaged("it does not decompress"))?;
+        let split = || {
+            let (length, rest) = content.split_first_chunk()?;
+            rest.split_at_checked(usize::try_from(u64::from_le_bytes(*length)).ok()?)
+        };
+        let (base, segments) = if version == 1 { (&content[..], &[][..]) } else { split().ok_or(CUT_SHORT)? };
+        if !base.is_empty() {
+            bytes.extend(columns::read(base)?.to_bytes()?);
+        }
+        bytes.extend(segments);
+    }
+    let map = Map::from_bytes(bytes)?;
     let data = map.to_data()?;
     // Verifying works these out afresh, and among them are paths that `select` reads.
     if data.info != *map.info() {
         return Err(Error::Damaged("its summary names paths or counts that its files do not have"));
     }
-    check_test_paths(&data)?;
+    check_test_paths(&map)?;
     Ok(map)
 }
 
 /// These paths reach a runner's command line, and lists with one path a line.
-fn check_test_paths(data: &MapData) -> Result<()> {
-    let mut tests = data.files.iter().map(|file| &file.entry).filter(|entry| entry.is_test || !entry.cases.is_empty());
+fn check_test_paths(map: &Map) -> Result<()> {
+    let mut tests = map
+        .files_under("")?
+        .into_iter()
+        .map(|(_, entry)| entry)
+        .filter(|entry| entry.is_test || !entry.cases.is_empty());
     if tests.any(|entry| entry.path.starts_with('-') || entry.path.contains(char::is_control)) {
         return Err(Error::Damaged("a test's path could pass as an option of the runner"));
     }
@@ -70,7 +101,7 @@ fn check_test_paths(data: &MapData) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use impact_map_format::{Case, FileData, FileEntry, NodeSet, Topic};
+    use impact_map_format::{Case, FileData, FileEntry, Maker, MapData, NodeSet, Topic};
 
     use super::*;
 
@@ -78,7 +109,11 @@ mod tests {
         let entry = FileEntry { path: path.into(), is_test: true, ..FileEntry::default() };
         let lines = vec![(3, NodeSet::from([0, 1, 2, 5])), (9, NodeSet::from([4])), (10, NodeSet::from([0, 1, 2, 5]))];
         let mut data = MapData {
-            files: vec![FileData { entry, lines, ..FileData::default() }],
+            files: vec![FileData {
+                entry,
+                lines: lines.into_iter().map(|(line, set)| (line, set.into())).collect(),
+                ..FileData::default()
+            }],
             cases: (0..6).map(|line| Case { line, name: format!("café {line}"), ..Case::default() }).collect(),
             ..MapData::default()
         };
@@ -89,16 +124,24 @@ mod tests {
 
     /// What a sender could write who skips the checks of `pack`.
     fn sealed(columns: &[u8]) -> Vec<u8> {
-        let mut writer = Lzma2Writer::new(Vec::new(), Lzma2Options::with_preset(0));
-        writer.write_all(columns).unwrap();
-        let body = writer.finish().unwrap();
-        [MAGIC, &FORMAT_VERSION.to_le_bytes(), &digest(&body).to_le_bytes(), &body].concat()
+        seal(1, columns).unwrap()
+    }
+
+    fn pack(data: &MapData) -> Result<Vec<u8>> {
+        super::pack(&Map::from_bytes(data.to_bytes()?)?, None)
+    }
+
+    fn unpack(parcel: &[u8]) -> Result<Map> {
+        super::unpack(&[], &[parcel.to_vec()])
     }
 
     #[test]
     fn a_map_arrives_byte_for_byte() {
-        let data = sample("test/a_test.rb");
-        assert_eq!(unpack(&pack(&data).unwrap()).unwrap().bytes(), data.to_bytes().unwrap());
+        for maker in [None, Some(Maker { extractor: 1, gems: vec!["rake 13.0".into()] })] {
+            let mut data = sample("test/a_test.rb");
+            data.info.maker = maker;
+            assert_eq!(unpack(&pack(&data).unwrap()).unwrap().bytes(), data.to_bytes().unwrap());
+        }
     }
 
     #[test]

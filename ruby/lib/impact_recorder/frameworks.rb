@@ -53,6 +53,11 @@ module ImpactRecorder
         tell { |observer| yield&.then { |reason| observer.cut_short(reason) } }
       end
 
+      # The block gives the cases that a filter had to choose from, or nil if there was none.
+      def filtered
+        tell { |observer| yield(observer)&.then { |cases| observer.filtered(cases) } }
+      end
+
       def message_of(error)
         error.message.to_s.b
       rescue StandardError

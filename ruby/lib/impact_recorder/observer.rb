@@ -12,6 +12,8 @@ module ImpactRecorder
       end
 
       def case_began(test)
+        return unless test.ran?
+
         serial = Native.begin_case or return
         lambda do
           # The case must end even if it cannot be described, or all later ones would be taken for part of it.
@@ -20,6 +22,12 @@ module ImpactRecorder
       end
 
       def cut_short(reason) = Native.incomplete(reason)
+
+      # The cases that a filter had to choose from. Runs that have all of them between them make a whole map.
+      def filtered(cases)
+        Native.incomplete("the run was filtered")
+        Native.note(:offered, cases)
+      end
 
       def relative(path) = Native.project_path(path)
 

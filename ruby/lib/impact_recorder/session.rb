@@ -17,8 +17,8 @@ module ImpactRecorder
       def start
         raise LoadError, "IMPACT_ROOT is not a folder" unless Native.start(RUBY_VERSION)
 
-        # `impact run` makes no map, and so needs no census.
-        @for_run = ENV.key?("IMPACT_RUN")
+        # A run that makes no map needs no census.
+        @brief = ENV.key?("IMPACT_BRIEF")
         PARTS.each(&:install)
         TracePoint.new(:script_compiled) do |event|
           Guard.run { Native.compiled(event.instruction_sequence, event.eval_script) }
@@ -34,7 +34,7 @@ module ImpactRecorder
         Guard.run do
           Native.features($LOADED_FEATURES)
           Libraries.missed.each { |hook| Native.signal(hook) }
-          Census.take unless Native.within_test? || @for_run
+          Census.take unless Native.within_test? || @brief
         end
       ensure
         Native.finish

@@ -145,7 +145,7 @@ fn add<'u>(learnt: &mut Learnt, used: impl IntoIterator<Item = Used<'u>>, users:
 pub fn footprint(recording: &Recording, caches: &[(u32, &NodeSet)], case: &RecordedCase) -> NodeSet {
     let labels = case.groups.iter().chain([&case.result.locator]);
     let groups = labels.filter_map(|label| recording.scopes.get(&Origin::Group(label.clone())));
-    let mut hits = groups.fold(case.hits.clone(), |all, hits| all | hits);
+    let mut hits = groups.fold(case.hits.units(), |all, hits| all | hits);
     let mut waiting: Vec<_> = caches.iter().collect();
     while let Some(at) = waiting.iter().position(|(unit, _)| hits.contains(*unit)) {
         hits |= waiting.swap_remove(at).1;

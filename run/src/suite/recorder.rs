@@ -98,6 +98,7 @@ impl Recorder {
     pub fn attach(&self, process: &mut Command, project: &Project, shards: &Path, sources: &[String]) -> Result<()> {
         let keeps_jit =
             project.config.keep_jit || std::env::var_os("IMPACT_KEEP_JIT").is_some_and(|value| !value.is_empty());
+        process.env_remove("IMPACT_BRIEF");
         let mut options = std::env::var_os("RUBYOPT").unwrap_or_default();
         // Ours comes first, so that what the user's options load is traced; but the last word on the JIT wins.
         let mut ours = self.option_to_load(ENTRY, process)?;

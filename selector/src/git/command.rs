@@ -109,7 +109,8 @@ pub fn in_working_tree(top: &Path, base: Option<&ObjectId>, paths: &[String]) ->
     );
     let mut differences = parse_raw(&tracked?)?;
     for path in untracked?.split(|byte| *byte == 0).filter(|path| !path.is_empty() && !path.ends_with(b"/")) {
-        let Ok(found) = top.join(lossy(path)).symlink_metadata() else { continue };
+        let is_own = |_: &_| !impact_model::conventions::is_in_installed_gem(&lossy(path));
+        let Some(found) = top.join(lossy(path)).symlink_metadata().ok().filter(is_own) else { continue };
         let mode = if found.is_symlink() { 0o120_000 } else { found.permissions().mode() };
         differences.entry(lossy(path)).or_default().1 = Entry::from_mode(mode, &[]);
     }

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use gix::Repository;
 use gix::index::entry::{Flags, Mode};
+use impact_model::conventions::is_in_installed_gem;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::fs::{AtFlags, Dir, FileType, OFlags, Stat};
@@ -184,7 +185,7 @@ fn staged(repo: &Repository, index: &Index, base: Option<gix::ObjectId>, paths: 
     Some(differences)
 }
 
-/// The files among, and under, `waiting` that git does not ignore.
+/// The files among, and under, `waiting` that git does not ignore. The lock file stands for installed gems.
 fn unignored(repo: &Repository, index: &Index, mut waiting: Vec<Vec<u8>>, paths: &[String]) -> Option<Vec<Vec<u8>>> {
     let mut files = Vec::new();
     if waiting.is_empty() {
@@ -197,6 +198,7 @@ fn unignored(repo: &Repository, index: &Index, mut waiting: Vec<Vec<u8>>, paths:
         let absolute = repo.workdir()?.join(relative);
         let Ok(kind) = absolute.symlink_metadata().map(|found| found.file_type()) else { continue };
         if !may_hold(&path, paths)
+            || is_in_installed_gem(&lossy(&path))
             || ignores.at_path(relative, Some(if kind.is_dir() { Mode::DIR } else { Mode::FILE })).ok()?.is_excluded()
         {
             continue;

@@ -1,19 +1,20 @@
 //! Inverts a recording, from "this scope hit these lines" to "these nodes ran this symbol".
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use impact_map_format::shard::Unit;
 use impact_map_format::{
-    Case, CaseId, FileData, FileId, MapData, Node, NodeSet, Origin, RecordedCase, Recording, Scope, ScopeId, ScopeKind,
-    SymbolKind, Topic, cases_of, set_of_sorted,
+    Case, CaseId, FileData, FileId, Footprint, MapData, Node, NodeSet, Origin, RecordedCase, Recording, Scope, ScopeId,
+    ScopeKind, SymbolKind, Topic, cases_of, set_of_sorted,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::failure::{failure_fingerprint, failure_key, failure_likeness};
 
 /// What each node hit, as indexes into the recording's units.
-type Footprints = FxHashMap<u32, NodeSet>;
+type Footprints = Vec<(u32, Footprint)>;
 
 /// How many parts of the units each thread inverts. More of them take less memory and more time.
 const PARTS_PER_THREAD: usize = 4;
@@ -26,6 +27,12 @@ pub fn attribute(mut recording: Recording, data: &mut MapData) {
     data.classes = std::mem::take(&mut recording.classes).into_values().collect();
     let process = add_scope(data, ScopeKind::Process, String::new(), NodeSet::new());
 
+    // A block that ran no other code has filled something too.
+    for unit in &recording.units {
+        if let Unit::Probe { topic: Topic::Once, key } = unit {
+            recording.scopes.entry(Origin::Fill(key.clone())).or_default();
+        }
+    }
     for (origin, hits) in std::mem::take(&mut recording.scopes) {
         let nodes = match origin {
             Origin::Process => vec![process],
@@ -38,20 +45,20 @@ pub fn attribute(mut recording: Recording, data: &mut MapData) {
                 files.get(&path).map_or(Vec::new(), |file| statements(&data.files[*file], line, inner))
             }
         };
-        nodes.iter().for_each(|node| *footprints.entry(node.number()).or_default() |= &hits);
+        footprints.extend(nodes.iter().map(|node| (node.number(), Footprint::of(&hits))));
     }
     for (path, _) in recording.features.iter().filter(|(path, _)| path.starts_with("../")) {
         data.add_node(Topic::Loaded, path, process);
     }
 
-    let mut lines: Vec<Vec<(u32, bool, NodeSet)>> = vec![Vec::new(); data.files.len()];
+    let mut lines: Vec<Vec<(u32, bool, Arc<NodeSet>)>> = vec![Vec::new(); data.files.len()];
     let users = invert(footprints, recording.units.len());
     for (unit, nodes) in recording.units.into_iter().zip(users) {
         let is_entry = matches!(unit, Unit::Entry { .. });
         match unit {
             Unit::Probe { topic, key } => data.add(topic, &key, &nodes),
             Unit::Line { path, line } | Unit::Entry { path, line } => {
-                if let Some(file) = files.get(&path) {
+                if let Some(file) = files.get(&*path) {
                     lines[*file].push((line, is_entry, nodes));
                 }
             }
@@ -107,7 +114,7 @@ fn add_cases(
         let number = data.cases.len() as u32 - 1;
         how.into_iter().for_each(|how| data.add_node(Topic::Failure, &how, Node::Case(CaseId(number))));
         labels.into_iter().for_each(|label| _ = groups.entry(label).or_default().insert(number));
-        *footprints.entry(number).or_default() |= hits;
+        footprints.push((number, hits));
     }
     groups
 }
@@ -135,43 +142,75 @@ fn statements(file: &FileData, line: u32, inner: u32) -> Vec<Node> {
         .collect()
 }
 
-fn invert(footprints: Footprints, units: usize) -> Vec<NodeSet> {
-    let mut by_unit = vec![NodeSet::new(); units];
-    let mut footprints: Vec<(u32, NodeSet)> = footprints.into_iter().collect();
-    footprints.sort_unstable_by_key(|(node, _)| *node);
-    let share = units.div_ceil(PARTS_PER_THREAD * rayon::current_num_threads()).max(1);
-    by_unit.par_chunks_mut(share).enumerate().for_each(|(part, sets)| {
-        let first = (part * share) as u32;
+/// The nodes that hit each unit. Most lines of a method are hit by the same, so a first pass finds the units that have
+/// equal sets, by a hash that is wide enough never to collide, and only one of them is followed.
+fn invert(mut footprints: Footprints, units: usize) -> Vec<Arc<NodeSet>> {
+    footprints.sort_by_key(|(node, _)| *node);
+    // The hash of a unit is the sum of its footprints' hashes, which is kept as the step from the unit before.
+    let mut steps = vec![0u128; units + 1];
+    for (place, (_, hits)) in footprints.iter().enumerate() {
+        let hash = xxh3_128(&place.to_le_bytes());
+        hits.each_run(|run| {
+            steps[run.start as usize] = steps[run.start as usize].wrapping_add(hash);
+            steps[run.end as usize] = steps[run.end as usize].wrapping_sub(hash);
+        });
+    }
+    let (mut sum, mut kinds, mut followed) = (0u128, FxHashMap::default(), Vec::new());
+    let kind_of = |(step, unit): (u128, u32)| {
+        sum = sum.wrapping_add(step);
+        *kinds.entry(sum).or_insert_with(|| {
+            followed.push(unit);
+            followed.len() as u32 - 1
+        })
+    };
+    let of_units: Vec<u32> = steps.into_iter().zip(0..units as u32).map(kind_of).collect();
+    drop(kinds);
+
+    let mut sets = vec![NodeSet::new(); followed.len()];
+    let share = followed.len().div_ceil(PARTS_PER_THREAD * rayon::current_num_threads()).max(1);
+    sets.par_chunks_mut(share).zip(followed.par_chunks(share)).for_each(|(sets, followed)| {
         // Plain lists first: adding to many bitmaps in turn misses the cache several times for each node.
         let mut lists = vec![Vec::new(); sets.len()];
         for (node, hits) in &footprints {
-            hits.range(first..first + sets.len() as u32).for_each(|unit| lists[(unit - first) as usize].push(*node));
+            hits.each_run(|run| {
+                if run.end > followed[0] && run.start <= followed[followed.len() - 1] {
+                    let first = followed.partition_point(|unit| *unit < run.start);
+                    let within = followed[first..].iter().take_while(|unit| **unit < run.end).count();
+                    lists[first..first + within].iter_mut().for_each(|list| list.push(*node));
+                }
+            });
         }
-        sets.iter_mut().zip(lists).for_each(|(set, list)| *set = set_of_sorted(&list));
+        for (set, mut list) in sets.iter_mut().zip(lists) {
+            list.dedup();
+            *set = set_of_sorted(&list);
+        }
     });
-    by_unit
+    let sets = Vec::from_iter(sets.into_iter().map(Arc::new));
+    of_units.into_iter().map(|kind| Arc::clone(&sets[kind as usize])).collect()
 }
 
-fn add_hits(file: &mut FileData, hits: Vec<(u32, bool, NodeSet)>) {
-    let outline = &file.outline;
-    let mut lines: BTreeMap<u32, NodeSet> = BTreeMap::new();
+fn add_hits(file: &mut FileData, hits: Vec<(u32, bool, Arc<NodeSet>)>) {
+    let (outline, mut lines) = (&file.outline, Vec::new());
+    let mut last = None;
     for (line, is_entry, nodes) in hits.into_iter().filter(|_| !outline.symbols.is_empty()) {
         for index in outline.at_line(line) {
             let symbol = &outline.symbols[index];
             // A line event on a symbol's first line is its parent's doing: the symbol is being defined.
             let is_definition = !is_entry && symbol.first_line == line;
             let credited = if is_definition { symbol.parent as usize } else { index };
-            file.ran[credited] |= &nodes;
+            if last.replace((credited, Arc::as_ptr(&nodes))) != Some((credited, Arc::as_ptr(&nodes))) {
+                file.ran[credited] |= &*nodes;
+            }
             // Blocks that open on one line cannot be told apart.
             for outer in
                 outline.ancestors(credited).take_while(|outer| is_entry && outline.symbols[*outer].first_line == line)
             {
                 if outline.symbols[outer].kind == SymbolKind::Block {
-                    file.ran[outer] |= &nodes;
+                    file.ran[outer] |= &*nodes;
                 }
             }
         }
-        *lines.entry(line).or_default() |= nodes;
+        lines.push((line, nodes));
     }
     // Nobody looks for the lines of a test among other tests.
     if !file.entry.is_test {
@@ -179,9 +218,15 @@ fn add_hits(file: &mut FileData, hits: Vec<(u32, bool, NodeSet)>) {
         for (symbol, ran) in
             outline.symbols.iter().zip(&file.ran).filter(|(it, ran)| it.kind.is_method() && !ran.is_empty())
         {
-            *lines.entry(symbol.first_line).or_default() |= ran;
+            let within = lines
+                .iter()
+                .find(|(line, nodes)| (symbol.first_line..=symbol.last_line).contains(line) && **nodes == *ran);
+            lines.push((
+                symbol.first_line,
+                within.map_or_else(|| Arc::new(ran.clone()), |(_, nodes)| Arc::clone(nodes)),
+            ));
         }
-        file.lines = lines.into_iter().collect();
+        file.add_lines(lines);
     }
     if file.outline.doubtful {
         let anyone = file.ran.iter().fold(NodeSet::new(), |all, nodes| all | nodes);

@@ -8,7 +8,9 @@ mod libraries;
 use std::collections::{BTreeMap, BTreeSet};
 
 use impact_map_format::shard::Unit;
-use impact_map_format::{ANY_FILE, FileData, FileEntry, FileRole, Info, MapData, Node, Recording, ScopeId, Topic};
+use impact_map_format::{
+    ANY_FILE, FileData, FileEntry, FileId, FileRole, Info, Map, MapData, Outline, Recording, Topic, mark,
+};
 use rayon::prelude::*;
 
 pub use self::failure::{failure_fingerprint, failure_key, failure_likeness};
@@ -23,25 +25,54 @@ pub struct Snapshot {
     pub unstable: BTreeSet<String>,
 }
 
-/// `progress` is told how many files there are to parse, each time that one is done.
+/// The map that a recording is indexed beside. It has the outlines of the files that are still the same.
+#[derive(Clone, Copy, Default)]
+pub struct Earlier<'a> {
+    pub map: Option<&'a Map>,
+    /// The result will be laid over it, so a file that is the same and did not run needs no outline.
+    pub is_kept: bool,
+    /// The run was not chosen to cover what has changed.
+    pub may_leave_gaps: bool,
+}
+
+impl<'a> Earlier<'a> {
+    fn file(self, path: &str) -> Option<(FileId, &'a FileEntry)> {
+        self.map?.find_file(path).ok()?
+    }
+
+    fn outline(self, entry: &FileEntry) -> Option<Outline> {
+        let is_same =
+            |(_, old): &(FileId, &FileEntry)| old.blob.is_some() && old.blob == entry.blob && !old.symbols.is_empty();
+        Some(self.map?.decode_symbols(self.file(&entry.path).filter(is_same)?.0).ok()?.outline)
+    }
+}
+
+/// The result has no derived keys yet. `progress` is told how many files there are to outline, each time that one is done.
 pub fn build(
     repo: &Repo,
     recording: Recording,
-    snapshot: &Snapshot,
+    (snapshot, earlier): (&Snapshot, Earlier<'_>),
     info: Info,
     progress: &(dyn Fn(usize) + Sync),
 ) -> Result<MapData> {
-    let mut data = MapData { info, files: list_files(repo, &recording, snapshot), ..MapData::default() };
+    let mut data = MapData { info, files: list_files(repo, &recording, snapshot, earlier), ..MapData::default() };
     let (read, fixture_sets) = (used_as(&recording, Topic::Read), used_as(&recording, Topic::Fixtures));
     let is_parsed = |entry: &FileEntry| {
         let is_template = conventions::is_template(&entry.path) && read.contains(entry.path.as_str());
         let is_fixture = conventions::fixture_sets(&entry.path).iter().any(|set| fixture_sets.contains(set));
-        matches!(entry.role, FileRole::Script | FileRole::Required) || entry.is_test || is_template || is_fixture
+        let is_needed = match earlier.file(&entry.path).filter(|_| earlier.is_kept) {
+            Some((_, old)) if old.blob.is_some() && old.blob == entry.blob => false,
+            Some((_, old)) => !old.symbols.is_empty(),
+            None => entry.is_test,
+        };
+        matches!(entry.role, FileRole::Script | FileRole::Required) || is_needed || is_template || is_fixture
     };
-    let total = data.files.iter().filter(|file| is_parsed(&file.entry)).count();
-    data.files.par_iter_mut().filter(|file| is_parsed(&file.entry)).for_each(|file| {
-        let text = read_file(repo, &file.entry.path, EntryKind::File).and_then(as_text);
-        file.outline = impact_syntax::outline(&file.entry.path, text.as_deref());
+    let parsed = Vec::from_par_iter(data.files.par_iter_mut().filter(|file| is_parsed(&file.entry)));
+    let total = parsed.len();
+    parsed.into_par_iter().for_each(|file| {
+        let text = || read_file(repo, &file.entry.path, EntryKind::File).and_then(as_text);
+        let parse = || impact_syntax::outline(&file.entry.path, text().as_deref());
+        file.outline = earlier.outline(&file.entry).unwrap_or_else(parse);
         file.outline.doubtful |= file.entry.blob.is_none();
         progress(total);
     });
@@ -50,14 +81,11 @@ pub fn build(
     libraries::place_the_readers(&mut data);
     libraries::follow_sql(repo, &mut data);
     let executables = snapshot.files.iter().filter(|(_, entry)| entry.is_executable).map(|(path, _)| path.as_str());
-    executables.chain([""]).for_each(|path| data.add_node(Topic::Executable, path, Node::Scope(ScopeId(0))));
-    impact_engine::index::derive(&mut data);
+    executables.chain([""]).for_each(|path| data.add(Topic::Executable, path, &mark()));
+    // These tell of a file or a block, and hold when the test that happened to show it has left the map.
+    let lasting = [Topic::Asked, Topic::Once, Topic::FixtureTable, Topic::Settings];
+    data.keys.iter_mut().filter(|((topic, _), _)| lasting.contains(topic)).for_each(|(_, nodes)| *nodes |= mark());
     Ok(data)
-}
-
-/// Joins maps and indexes the result. See [`impact_engine::merge`] for what is kept.
-pub fn merge(maps: impl Into<Vec<MapData>>) -> Result<MapData> {
-    Ok(impact_engine::merge(maps.into())?)
 }
 
 fn used_as(recording: &Recording, wanted: Topic) -> BTreeSet<&str> {
@@ -68,7 +96,7 @@ fn used_as(recording: &Recording, wanted: Topic) -> BTreeSet<&str> {
     keys.collect()
 }
 
-fn list_files(repo: &Repo, recording: &Recording, snapshot: &Snapshot) -> Vec<FileData> {
+fn list_files(repo: &Repo, recording: &Recording, snapshot: &Snapshot, earlier: Earlier<'_>) -> Vec<FileData> {
     let (loaded, read, written) =
         (used_as(recording, Topic::Loaded), used_as(recording, Topic::Read), used_as(recording, Topic::Wrote));
     let with_cases: BTreeSet<&str> = recording.cases.iter().map(|case| case.result.path.as_str()).collect();
@@ -100,6 +128,12 @@ fn list_files(repo: &Repo, recording: &Recording, snapshot: &Snapshot) -> Vec<Fi
                 FileEntry { blob: Some(repo.untracked_id(&content)), ignored: true, ..FileEntry::default() },
             );
         }
+    }
+    // Only a run that loads such a file shows that it is there.
+    let watched =
+        earlier.map.filter(|_| earlier.is_kept || !recording.incomplete.is_empty()).map(|map| &map.info().watched);
+    for (_, old) in watched.into_iter().flatten().filter_map(|path| earlier.file(path)).filter(|(_, old)| old.ignored) {
+        entries.entry(&old.path).or_insert(FileEntry { blob: old.blob.clone(), ignored: true, ..FileEntry::default() });
     }
     let describe = |(path, entry): (&str, FileEntry)| {
         let role = match recording.features.get(path) {

@@ -1,5 +1,7 @@
 //! Turns the shards of a recorded suite into the map, and stores it.
 
+mod gaps;
+mod overlay;
 mod replace;
 
 use std::collections::BTreeMap;
@@ -7,16 +9,19 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use impact_map_format::{Info, MapData, Recording, shard};
+use impact_map_format::{Info, Maker, MapData, Recording, shard};
+use impact_syntax::EXTRACTOR;
 use indicatif::{ProgressBar, ProgressStyle};
 
-pub use replace::{Mode, check_place, store};
+pub use overlay::{blank, lay_over, settle};
+pub use replace::{Mode, check_place, has_whole_footprints, store};
 
-use crate::git::Entry;
+use crate::change::read_file;
+use crate::git::{Entry, EntryKind, Extent};
 use crate::history::CoChanges;
-use crate::index::{self, Snapshot};
+use crate::index::{self, Earlier, Snapshot};
 use crate::storage::seconds_now;
-use crate::{Error, Project, Result, text};
+use crate::{Error, Project, Result, conventions, text};
 
 /// The working tree before the tests ran.
 pub struct Before {
@@ -78,19 +83,28 @@ pub fn read_shards(folder: &Path, progress: &ProgressBar, warn: &mut dyn FnMut(S
     Ok(recording)
 }
 
-/// Indexes a recording against the working tree.
-pub fn make_map(
+/// Adds what follows from the rest of a map, and from the project's history.
+pub fn finish(project: &Project, mut data: MapData) -> Result<MapData> {
+    let head = project.repo.head()?;
+    let read = || head.as_ref().map(|head| CoChanges::read(&project.repo, head)).unwrap_or_default();
+    let ((), history) = rayon::join(|| impact_engine::index::derive(&mut data), read);
+    history.add_to(&mut data);
+    Ok(data)
+}
+
+/// Indexes a recording against the working tree. It has yet to be finished, or laid over the earlier map.
+pub fn index_recording(
     project: &Project,
     mut recording: Recording,
-    before: Option<&Before>,
+    (before, earlier): (Option<&Before>, Earlier<'_>),
     sources: Vec<String>,
     progress: &ProgressBar,
-) -> Result<MapData> {
+) -> Result<(MapData, Snapshot)> {
     // A failure has to read the same in any checkout.
     let root = format!("{}/", project.root.display());
     recording.cases.iter_mut().for_each(|case| case.result.failure = case.result.failure.replace(&root, ""));
     let repo = &project.repo;
-    let (files, head) = (repo.files(None)?, repo.head()?);
+    let (mut files, head) = (repo.files(None)?, repo.head()?);
     let started = before
         .and_then(|before| before.at.duration_since(UNIX_EPOCH).ok())
         .map_or(u64::MAX, |since| since.as_micros() as u64);
@@ -98,13 +112,18 @@ pub fn make_map(
         // The content may be back to what it was, while Ruby saw something else in between.
         let saved =
             repo.absolute(path).symlink_metadata().map_or(0, |it| it.ctime() * 1_000_000 + it.ctime_nsec() / 1000);
-        crate::conventions::is_ruby(path) && saved as u64 > started
+        conventions::is_ruby(path) && saved as u64 > started
     };
     let is_unstable = |(path, entry): &(&String, &Entry)| {
         before.is_some_and(|before| before.files.get(*path) != Some(entry) || was_saved(path))
     };
     let unstable = files.iter().filter(is_unstable).map(|(path, _)| path.clone()).collect();
-    let is_clean = head.is_some() && repo.files(head.as_ref())? == files;
+    let earlier = Earlier { map: earlier.map.filter(|map| map.info().extractor() == EXTRACTOR), ..earlier };
+    let has_gaps =
+        earlier.map.filter(|_| earlier.may_leave_gaps).map(|map| gaps::keep_unseen(map, &recording, &mut files));
+    let is_clean = has_gaps.transpose()? != Some(true)
+        && head.is_some()
+        && repo.in_working_tree(head.as_ref(), Extent::Project)?.is_empty();
     let info = Info {
         recorded_at: seconds_now(),
         commit: head.as_ref().map(ToString::to_string),
@@ -114,6 +133,7 @@ pub fn make_map(
         partial: recording.incomplete.iter().cloned().collect(),
         signals: recording.signals.iter().cloned().collect(),
         parts: 1,
+        maker: Some(maker(project)),
         ..Info::default()
     };
     progress.set_message("Indexing files");
@@ -122,12 +142,16 @@ pub fn make_map(
         progress.set_length(total as u64);
         progress.inc(1);
     };
-    let (data, history) = rayon::join(
-        || index::build(repo, recording, &Snapshot { files, unstable }, info, &advance),
-        || head.as_ref().map(|head| CoChanges::read(repo, head)).unwrap_or_default(),
-    );
-    let mut data = data?;
-    history.add_to(&mut data);
+    let snapshot = Snapshot { files, unstable };
+    let mut data = index::build(repo, recording, (&snapshot, earlier), info, &advance)?;
     crate::environment::add_to_map(project, &mut data);
-    Ok(data)
+    Ok((data, snapshot))
+}
+
+fn maker(project: &Project) -> Maker {
+    let lock = conventions::LOCK_FILES.iter().find_map(|path| read_file(&project.repo, path, EntryKind::File));
+    let text = String::from_utf8_lossy(lock.as_deref().unwrap_or_default()).into_owned();
+    // A gem stands four spaces in, and what it needs six.
+    let specs = text.lines().filter_map(|line| line.strip_prefix("    ")).filter(|line| !line.starts_with(' '));
+    Maker { extractor: EXTRACTOR, gems: specs.map(|line| line.replace(['(', ')'], "")).collect() }
 }

@@ -1,12 +1,15 @@
 //! Putting a new map in the place of an old one, without silently knowing less.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use impact_map_format::{Error as FormatError, Map, MapData, Topic};
-use rustc_hash::FxHashMap;
+use impact_engine::refresh::{Fate, Run, next_number};
+use impact_map_format::{Case, Error as FormatError, FILTERED, INTERRUPTED, Map, MapData, Outcome, Topic};
 
-use crate::storage::{lock_beside, write_atomically};
-use crate::{Error, Result, index, text};
+use super::{finish, lay_over};
+use crate::index::Snapshot;
+use crate::storage::write_atomically;
+use crate::{Error, Project, Result, text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -27,25 +30,20 @@ pub fn check_place(path: &Path) -> Result<()> {
     trial.map(drop).map_err(Error::io("write to", folder))
 }
 
-/// Gives what was stored, and its size. The old map is elsewhere if a linked worktree has been borrowing it.
+/// The old map is elsewhere if a linked worktree has been borrowing it. The caller holds the lock.
 pub fn store(
-    new: MapData,
-    path: &Path,
-    old_path: &Path,
+    project: &Project,
+    (new, snapshot): (MapData, Snapshot),
+    (path, old_path): (&Path, &Path),
     mode: Mode,
     warn: &mut dyn FnMut(String),
-) -> Result<(MapData, usize)> {
-    // Recordings that update one map at once each add to the other's result. Some network disks have no locks.
-    let _lock = lock_beside(path).ok();
+) -> Result<Map> {
     let name = format!("the map {}", old_path.display());
-    let unusable = |new: &MapData, error: FormatError| {
-        set_aside(new, path, format!("cannot use {name}: {error}"), "record with `--force` to replace it")
-    };
     let is_beyond_use = |error: &FormatError| match error {
         FormatError::Version { found, supported } => found < supported,
         other => matches!(other, FormatError::Damaged(_)),
     };
-    let old = match Map::open(old_path) {
+    let old = match Map::open(old_path).and_then(|map| map.check_sums().map(|()| map)) {
         _ if mode == Mode::Force => None,
         Ok(map) => Some(map),
         Err(FormatError::Io(error)) if error.kind() == std::io::ErrorKind::NotFound => None,
@@ -53,8 +51,13 @@ pub fn store(
             warn(format!("replacing {name}: {error}"));
             None
         }
-        Err(error) => return Err(unusable(&new, error)),
+        Err(error) => {
+            let (cause, hint) = (format!("cannot use {name}: {error}"), "record with `--force` to replace it");
+            return Err(set_aside(&finish(project, new)?, path, cause, hint));
+        }
     };
+    // Its outlines cannot stand beside today's.
+    let old = old.filter(|old| old.info().extractor() == impact_syntax::EXTRACTOR);
     let counted = old.as_ref().and_then(|old| count_lacking(old, &new).ok());
     let (lacking, existing) = counted.unwrap_or_default();
     if mode == Mode::Replace && lacking * 10 > existing {
@@ -64,55 +67,64 @@ pub fn store(
             text::count(existing, "test")
         );
         let hint = "record with `--update` to add to the old map, or with `--force` to replace it";
-        return Err(set_aside(&new, path, cause, hint));
+        return Err(set_aside(&finish(project, new)?, path, cause, hint));
     }
     let keeps_old = mode == Mode::Update || (lacking > 0 && !new.info.partial.is_empty());
-    let mut data = match old.as_ref().filter(|_| keeps_old).map(Map::to_data) {
-        Some(Ok(old)) => updated(old, new, lacking)?,
-        Some(Err(error)) => return Err(unusable(&new, error)),
-        None => new,
+    let map = match old.filter(|_| keeps_old) {
+        Some(old) => updated(project, &old, (new, snapshot), lacking)?,
+        None => {
+            // Freeing a large map piece by piece takes a second, and the process is about to end.
+            Map::from_bytes(std::mem::ManuallyDrop::new(finish(project, new)?).to_bytes()?)?
+        }
     };
-    // The cases of an edited test file have no known lines, unless they ran again.
-    if let Some((lost @ 1.., _)) = old.filter(|_| keeps_old).map(|old| count_lacking(&old, &data)).transpose()? {
-        data.info.partial.push(format!("{} of edited files did not run again", text::count(lost, "test")));
-    }
     if mode == Mode::Replace && lacking > 0 {
         let fate = if keeps_old { "what the old map knew of them is kept" } else { "they now count as not recorded" };
         warn(format!("{} of the old map did not run; {fate}", text::count(lacking, "test")));
     }
-    let bytes = data.to_bytes()?;
-    write_atomically(path, &bytes)?;
-    Ok((data, bytes.len()))
+    write_atomically(path, map.bytes())?;
+    Ok(map)
 }
 
 /// `lacking` is how many of the old map's tests did not run again.
-fn updated(mut old: MapData, mut new: MapData, lacking: usize) -> Result<MapData> {
-    // A whole run of all its tests leaves nothing old or partial about a map.
-    if lacking == 0 && new.info.partial.is_empty() {
-        old.info.recorded_at = new.info.recorded_at;
-        old.info.partial.clear();
-    }
-    if new.keys_of(Topic::CoChanged).next().is_some() {
-        old.keys.retain(|(topic, _), _| *topic != Topic::CoChanged);
-    }
-    // What this run left out, the old map has.
-    new.info.partial.clear();
-    let (commit, parts) = (new.info.commit.clone(), old.info.parts);
-    let latest: FxHashMap<(String, u32, String), _> = new
-        .cases
-        .iter()
-        .map(|case| ((new.files[case.file.index()].entry.path.clone(), case.line, case.name.clone()), case.clone()))
-        .collect();
-    let mut data = index::merge([old, new])?;
-    for case in &mut data.cases {
-        if let Some(newer) =
-            latest.get(&(data.files[case.file.index()].entry.path.clone(), case.line, case.name.clone()))
-        {
-            (case.outcome, case.failure, case.micros) = (newer.outcome, newer.failure, newer.micros);
+fn updated(project: &Project, old: &Map, (mut new, snapshot): (MapData, Snapshot), lacking: usize) -> Result<Map> {
+    let is_whole = new.info.partial.is_empty();
+    let mut run = Run { number: next_number(old)?, has_whole_loads: has_whole_footprints(&new), ..Run::default() };
+    for file in new.files.iter().filter(|file| file.entry.is_test) {
+        let (entry, before) = (&file.entry, old.find_file(&file.entry.path)?.map(|(_, old)| old));
+        let in_source = file.outline.symbols.iter().filter(|symbol| crate::conventions::is_case(symbol)).count();
+        let is_edited = before.is_some_and(|old| old.blob != entry.blob && !old.cases.is_empty());
+        let has_all = is_whole
+            && !entry.cases.is_empty()
+            && entry.cases.len() >= if is_edited { in_source } else { before.map_or(0, |it| it.cases.len()) };
+        if has_all {
+            run.whole_files.insert(entry.path.clone());
+        } else if is_edited {
+            run.owed_files.insert(entry.path.clone());
         }
     }
-    (data.info.commit, data.info.parts) = (commit, parts);
-    Ok(data)
+    let fate =
+        |case: &Case| if case.outcome == Outcome::Passed && run.has_whole_loads { Fate::Passed } else { Fate::Added };
+    let fates = new.cases.iter().map(fate).collect();
+    run.has_whole_loads &= new.cases.iter().all(|case| case.outcome < Outcome::Failed);
+    // What this run left out, the old map has. A whole run of all its tests leaves nothing old or partial about it.
+    let (info, old_info) = (&mut new.info, old.info());
+    if lacking > 0 || !is_whole {
+        (info.recorded_at, info.partial) = (old_info.recorded_at, old_info.partial.clone());
+    }
+    info.sources = if info.sources.is_empty() || old_info.sources.is_empty() {
+        Vec::new()
+    } else {
+        BTreeSet::from_iter(info.sources.iter().chain(&old_info.sources).cloned()).into_iter().collect()
+    };
+    info.parts = old_info.parts;
+    new.keys.retain(|(topic, _), _| *topic != Topic::Offered);
+    lay_over(project, Some(old), (new, snapshot), fates, &run)
+}
+
+/// Whether the recorder saw all that the finished tests did, of the files as they are now.
+pub fn has_whole_footprints(data: &MapData) -> bool {
+    data.info.partial.iter().all(|reason| [FILTERED, INTERRUPTED].contains(&reason.as_str()))
+        && data.files.iter().all(|file| file.entry.blob.is_some())
 }
 
 /// Keeps the new map beside the old one, and says so.

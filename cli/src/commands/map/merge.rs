@@ -26,22 +26,23 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let project = || Project::find_for_recording(&current_folder()?);
-    let data =
+    let map =
         impact_remote::merge::merge(&arguments.maps, arguments.expect, &project, &|warning| terminal::warn(&warning))?;
-    // Freeing a large map piece by piece takes a second, and the process is about to end.
-    let data = std::mem::ManuallyDrop::new(data);
     let path = arguments.output.clone().map_or_else(|| project().map(|project| project.map_path(None)), Ok)?;
-    let bytes = data.to_bytes()?;
-    write_atomically(&path, &bytes)?;
+    write_atomically(&path, map.bytes())?;
     // Maps that are named need no project; within one, its state folder has to ignore itself.
     if let Some(project) = project().ok().filter(|project| project.map_path(Some(&path)) == project.map_path(None)) {
         project.state_folder()?;
     }
 
-    let info = &data.info;
-    let (tests, files) = (count(data.cases.len(), "test"), count(info.test_files as usize, "file"));
+    let info = map.info();
+    let (tests, files) = (count(map.case_count(), "test"), count(info.test_files as usize, "file"));
     let recordings = count(info.parts as usize, "recording");
-    terminal::tell(&format!("{} holds {tests} in {files}, from {recordings} ({})", path.display(), size(bytes.len())));
+    terminal::tell(&format!(
+        "{} holds {tests} in {files}, from {recordings} ({})",
+        path.display(),
+        size(map.bytes().len())
+    ));
     if !info.partial.is_empty() {
         terminal::warn(&format!("the map is partial: {}", info.partial.join("; ")));
     }

@@ -56,7 +56,7 @@ pub fn run(command: Command) -> Result<Exit> {
     match command {
         Command::Info(arguments) => {
             let path = path(arguments.map)?;
-            let summary = map::Summary::new(&path, &project::open_map(&path)?);
+            let summary = map::Summary::new(&path, &project::open_map(&path)?)?;
             match arguments.format {
                 ReportFormat::Text => terminal::print(&summary.to_string())?,
                 ReportFormat::Json => terminal::print_json(&summary)?,

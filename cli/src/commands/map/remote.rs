@@ -50,7 +50,7 @@ pub struct PushArguments {
     map: MapOption,
     #[command(flatten)]
     retention: RetentionOptions,
-    /// Publish the map even if it lacks over a tenth of the test files
+    /// Publish the map even if it lacks over a tenth of the test files, or was recorded with uncommitted edits
     #[arg(long)]
     force: bool,
 }

@@ -64,6 +64,7 @@ fn write_report(out: &mut String, report: &Report) -> fmt::Result {
         writeln!(out)?;
     }
     report.shadow.iter().try_for_each(|shadow| write_shadow(out, shadow))?;
+    report.refresh.iter().try_for_each(|refresh| write_refresh(out, refresh))?;
     write_doubts(out, report)?;
     write_summary(out, report)
 }
@@ -155,6 +156,22 @@ fn write_shadow(out: &mut String, shadow: &Shadow) -> fmt::Result {
         "  in {} so far: {}\n",
         count(tally.runs, "shadow run"),
         line(tally.missed, tally.failures, tally.seconds_saved, tally.seconds)
+    )
+}
+
+fn write_refresh(out: &mut String, refresh: &impact_run::Refreshed) -> fmt::Result {
+    if !refresh.missed.is_empty() {
+        let failures = count(refresh.missed.len(), "failure");
+        writeln!(out, "Rotation found {failures} that the selection would have missed:")?;
+        some_of(out, &refresh.missed, MOST_NAMED, "  ", |out, missed| writeln!(out, "  missed: {}", name_of(missed)))?;
+    }
+    let rotated =
+        if refresh.rotated > 0 { format!(", {} by rotation", number(refresh.rotated as usize)) } else { String::new() };
+    let (recorded, all) = (number(refresh.recorded), count(refresh.cases, "test"));
+    writeln!(
+        out,
+        "Refreshed the map: recorded {recorded} of {all}{rotated}. Due: {}.",
+        crate::output::map::due(refresh.due, refresh.due_files)
     )
 }
 

@@ -243,8 +243,11 @@ module ImpactRecorder
 
         def filtered?(options) = options.values_at(:filter, :include, :exclude).any?
 
+        # `runnable_methods` would seed the random numbers.
+        def offered(klass) = klass.public_instance_methods.grep(/\Atest_/).map { |name| label(klass) + "##{name}".b }
+
         def group(klass, options)
-          Frameworks.cut_short { "the run was filtered" if filtered?(options) }
+          Frameworks.filtered { offered(klass) if filtered?(options) }
           ended = Frameworks.group_began { label(klass) }
           yield
         rescue Interrupt

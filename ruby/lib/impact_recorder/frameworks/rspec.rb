@@ -90,6 +90,7 @@ module ImpactRecorder
 
         def finish
           Frameworks.cut_short { RSpec.reason_for_stopping }
+          Frameworks.filtered { |project| RSpec.offered(project) }
           super
         end
       end
@@ -242,10 +243,16 @@ module ImpactRecorder
         def reason_for_stopping
           world = ::RSpec.world
           return "a spec file or a suite hook raised an error" if world.non_example_failure
-          return "the run was interrupted" if world.wants_to_quit
-          return "it was a dry run" if ::RSpec.configuration.dry_run?
 
-          "the run was filtered" unless ::RSpec.configuration.inclusion_filter.empty?
+          "the run was interrupted" if world.wants_to_quit
+        end
+
+        def offered(project)
+          configuration = ::RSpec.configuration
+          return if configuration.inclusion_filter.empty? || configuration.dry_run?
+
+          examples = ::RSpec.world.all_examples.reject { |it| configuration.exclusion_filter.include_example?(it) }
+          examples.map { |example| Case.new(example).id(project) }
         end
       end
     end
