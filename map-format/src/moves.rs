@@ -63,6 +63,12 @@ impl Moves {
         map_lines(lines.iter().cloned(), |set| Ok(self.apply(set))).expect("moving never fails")
     }
 
+    pub fn targets(&self) -> NodeSet {
+        let mut all = SetBuilder::default();
+        self.0.iter().for_each(|it| all.add(it.to..it.to + it.count));
+        all.finish()
+    }
+
     pub fn forward(&self, node: u32) -> Option<u32> {
         self.within(node..node.checked_add(1)?).next().map(|it| it.to)
     }

@@ -25,7 +25,7 @@ pub const FILTERED: &str = "the run was filtered";
 pub const INTERRUPTED: &str = "the run was interrupted";
 
 /// How many records are held while they are decoded and translated on all threads.
-const RECORDS_AT_ONCE: usize = 1 << 13;
+const RECORDS_AT_ONCE: usize = 1 << 11;
 
 /// A scope other than a case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

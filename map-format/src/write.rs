@@ -5,14 +5,14 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use zerocopy::{FromZeros, IntoBytes};
 
-use crate::layout::{CHUNK, FORMAT_VERSION, Header, KeyRecord, LinesRecord, MAGIC};
+use crate::layout::{CHUNK, FORMAT_VERSION, Header, LinesRecord, MAGIC};
 use crate::patch::Patch;
 use crate::set_ref::SetRef;
 use crate::{Error, FileData, MapData, Result, codec, runs, table};
 use impact_model::{FIRST_SCOPE, FIRST_SYMBOL, NODE_LIMIT, NodeSet};
 
 /// Bounds the memory that sets take between being encoded and being found equal.
-const SETS_AT_ONCE: usize = 1 << 15;
+const SETS_AT_ONCE: usize = 1 << 13;
 
 /// Stores equal sets once.
 #[derive(Default)]
@@ -20,8 +20,9 @@ struct Sets(FxHashMap<Vec<u8>, usize>);
 
 impl Sets {
     fn store<'a>(&mut self, sets: impl Iterator<Item = &'a NodeSet>) -> Vec<SetRef> {
-        let (sets, mut stored): (Vec<&NodeSet>, _) = (sets.collect(), Vec::new());
-        for batch in sets.chunks(SETS_AT_ONCE) {
+        let (mut sets, mut stored) = (sets.peekable(), Vec::new());
+        while sets.peek().is_some() {
+            let batch = Vec::from_iter(sets.by_ref().take(SETS_AT_ONCE));
             let encoded: Vec<_> = batch.par_iter().map(|set| (set.len() > 1).then(|| runs::encode(set))).collect();
             stored.extend(batch.iter().zip(encoded).map(|(set, bytes)| match bytes {
                 None => set.min().map_or(SetRef::EMPTY, SetRef::single),
@@ -75,8 +76,12 @@ impl MapData {
         }
 
         let mut header = Header::new_zeroed();
-        let mut bytes = vec![0; size_of::<Header>()];
-        for (extent, (records, items)) in header.sections.iter_mut().zip(self.tables(patch)) {
+        let (tables, mut bytes) = (self.tables(patch), vec![0; size_of::<Header>()]);
+        // Each record also has an offset and a checksum.
+        bytes.reserve(
+            tables.iter().flat_map(|(records, _)| records).map(|it| it.len() + 8).sum::<usize>() + 4 * tables.len(),
+        );
+        for (extent, (records, items)) in header.sections.iter_mut().zip(tables) {
             *extent = table::append(&mut bytes, &records, items)?;
         }
         header.magic = MAGIC;
@@ -117,11 +122,8 @@ impl MapData {
             chunked(&self.cases),
             chunked(self.scopes.iter().map(|(scope, _)| scope).zip(of_scopes)),
             chunked(&self.classes),
-            chunked(self.keys.keys().cloned().zip(of_keys).map(|((topic, key), nodes)| KeyRecord {
-                topic,
-                key,
-                nodes,
-            })),
+            // As a `KeyRecord` is encoded.
+            chunked(self.keys.keys().zip(of_keys)),
             single(outlines),
             single(lines),
             single(sets.into_records()),

@@ -6,6 +6,7 @@ use impact_selector::change::Change;
 use impact_selector::selection::{Confidence, TestFile};
 use impact_selector::{Request, Result, Selection, Selector, wording};
 
+use crate::command::Commands;
 use crate::options::{Refresh, runs_everything_if_unsure};
 use crate::refresh::Agenda;
 
@@ -16,11 +17,18 @@ pub struct Choice {
     pub agenda: Option<Agenda>,
 }
 
-pub fn choose(selector: &Selector, request: &Request, refresh: Option<&Refresh>) -> Result<Choice> {
+pub fn choose(
+    selector: &Selector,
+    request: &Request,
+    refresh: Option<&Refresh>,
+    commands: &Commands,
+) -> Result<Choice> {
     let change = selector.change(request)?;
     let mut findings = selector.findings(&change, request)?;
     widen_if_unsure(selector, request, &mut findings)?;
-    let draw_up = |options| Agenda::draw_up(selector, (request, options), &change, &mut findings);
+    let draw_up = |options| {
+        Agenda::draw_up(selector, (request, options, commands.named_folders(&selector.project)), &change, &mut findings)
+    };
     let agenda = refresh.map(draw_up).transpose()?;
     let mut selection = selector.rank(&change, &findings, request)?;
     if change.head.is_some() && change.head != selector.project.repo.head()? {

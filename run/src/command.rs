@@ -163,6 +163,15 @@ impl Commands {
         xxhash_rust::xxh3::xxh3_64(format!("{:?}{options}", (&self.main.suite.words, ruby, variables)).as_bytes())
     }
 
+    /// The folders of tests among its arguments, each with a slash at its end.
+    pub fn named_folders(&self, project: &Project) -> Vec<String> {
+        let words = self.main.suite.words.iter().flat_map(|word| word.split(' '));
+        let folders = words.map(|word| self.main.suite.folder.join(word)).filter(|path| path.is_dir());
+        let inside = folders.filter_map(|path| project.relative(&path).ok()).map(|path| path + "/");
+        // `-I test` names one too, so only a folder below it narrows the suite.
+        inside.filter(|path| impact_selector::conventions::in_tests(path) && path.matches('/').count() > 1).collect()
+    }
+
     /// Whether this one run is told to leave out a tag, as in `--tag ~slow`.
     pub fn excludes_a_tag(&self) -> bool {
         let given = if self.is_given { self.main.suite.words.join(" ") } else { String::new() };

@@ -52,7 +52,7 @@ impl<'a> Run<'a> {
         let sources = Sources::new(selector)?;
         // The time is for the cases that have to run, which are known only later.
         let budget = request.limits.budget.take_if(|_| request.limits.split.is_none());
-        let mut choice = choose(selector, &request, options.refresh.as_ref())?;
+        let mut choice = choose(selector, &request, options.refresh.as_ref(), &commands)?;
         let past = Past::read(&sources, &choice.change, commands.setting(), request.uses_local_layer)?;
 
         let (renamed, runs_rspec) = (&choice.findings.renamed, commands.runs_rspec());

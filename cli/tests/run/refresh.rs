@@ -232,3 +232,13 @@ fn going_back_to_a_branch_runs_only_what_differs() {
     assert_eq!(project.tested(0, &[])["results"], json!([]));
     assert_eq!(with(&refreshed(&project, 0, &[]), "passed"), TAXED);
 }
+
+#[test]
+fn unrecorded_files_run_if_they_are_the_suites_own() {
+    let project = Project::shop();
+    project.write("lib/plugins/tree/test/tree_test.rb", "require 'a_gem_that_only_this_plugin_has'\n");
+    project.commit("Vendor a plugin");
+    project.record(&["--", "ruby", "-Ilib", "-Itest", "test/tax_test.rb"]).success();
+    assert_eq!(with(&refreshed(&project, 0, &[]), "passed").len(), 6);
+    assert_eq!(refreshed(&project, 0, &[])["results"], json!([]));
+}

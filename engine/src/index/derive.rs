@@ -12,6 +12,8 @@ use super::callers;
 use super::known::{Below, Keys, Known};
 use super::state;
 
+const FILES_AT_ONCE: usize = 1024;
+
 /// Adds the keys that follow from the rest of a map, so that `select` never searches the tree.
 pub fn derive(data: &mut MapData) {
     derive_over(data, None);
@@ -53,23 +55,30 @@ pub fn derive_over(data: &mut MapData, below: Option<&Below<'_>>) {
         .run(&mut keys);
         keys
     };
-    let join = |mut keys: Keys, more: Keys| {
-        more.into_iter().for_each(|(key, nodes)| *keys.entry(key).or_default() |= nodes);
-        keys
-    };
-    let share = data.files.len().div_ceil(4 * rayon::current_num_threads()).max(1);
-    let mut keys =
-        data.files.par_iter().zip(&names).with_min_len(share).fold(Keys::default, of_file).reduce(Keys::default, join);
+    // A batch at a time, since each thread's keys repeat those of the others.
+    let mut keys = Keys::default();
+    for (files, names) in data.files.chunks(FILES_AT_ONCE).zip(names.chunks(FILES_AT_ONCE)) {
+        let share = files.len().div_ceil(2 * rayon::current_num_threads()).max(1);
+        let parts: Vec<Keys> = files.par_iter().zip(names).with_min_len(share).fold(Keys::default, of_file).collect();
+        for (key, nodes) in parts.into_iter().flatten() {
+            let all = keys.entry(key).or_default();
+            // A union or a copy has none of the spare room that growing leaves.
+            *all = if all.is_empty() { nodes.clone() } else { (&*all | nodes).clone() };
+        }
+    }
     if data.files.iter().any(|file| !file.outline.symbols.is_empty()) && !data.scopes.is_empty() {
         add(&mut keys, Topic::Mention, &callers::key(callers::IS_INDEXED), &impact_model::mark());
     }
     add_lookups(data, &known, &mut keys);
     add_users(data, &known, &mut keys);
     state::link(data, &names, &known, &mut keys);
+    drop(names);
     // A tree is built far faster from sorted keys than by inserting each.
-    let mut keys: Vec<_> = keys.into_iter().filter(|(_, nodes)| !nodes.is_empty()).collect();
+    keys.retain(|_, nodes| !nodes.is_empty());
+    let mut keys = Vec::from_iter(keys);
     keys.par_sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
-    data.keys.append(&mut keys.into_iter().collect());
+    let recorded = std::mem::replace(&mut data.keys, keys.into_iter().collect());
+    recorded.into_iter().for_each(|(key, nodes)| _ = data.keys.entry(key).or_insert(nodes));
     data.classes = classes;
 }
 

@@ -142,10 +142,10 @@ impl<'a> Draft<'a> {
             }
             return Ok(file);
         }
-        for (own, set) in file.ran.iter_mut().zip(&old.ran).filter(|(own, _)| !own.is_empty()) {
+        for (own, set) in file.ran.iter_mut().zip(&old.ran).filter(|(own, _)| !own.is_disjoint(&self.kept)) {
             *own -= kept(*set)?;
         }
-        for (line, own) in &mut file.lines {
+        for (line, own) in file.lines.iter_mut().filter(|(_, own)| !own.is_disjoint(&self.kept)) {
             if let Ok(found) = lines.binary_search_by_key(line, |(line, _)| *line) {
                 *Arc::make_mut(own) -= kept(lines[found].1)?;
             }

@@ -33,6 +33,8 @@ pub struct Draft<'a> {
     patch: Patch,
     /// How the nodes of the overlay are numbered.
     placing: Moves,
+    /// The nodes that keep their footprints. No set below has any other.
+    kept: NodeSet,
     own: MapData,
     scopes: BTreeMap<u32, (Scope, NodeSet)>,
     /// By path, for the files whose content has changed.
@@ -45,8 +47,8 @@ impl<'a> Draft<'a> {
     pub fn new(below: &'a Map, overlay: Overlay, matcher: SymbolMatcher<'_>) -> Result<Self> {
         let Overlay { mut data, earlier, cleared } = overlay;
         let own = MapData { info: data.info.clone(), ..MapData::default() };
-        let (patch, placing, scopes, versions) = Default::default();
-        let mut draft = Self { below, patch, placing, own, scopes, versions, symbols: 0, suite_micros: 0 };
+        let (patch, placing, kept, scopes, versions) = Default::default();
+        let mut draft = Self { below, patch, placing, kept, own, scopes, versions, symbols: 0, suite_micros: 0 };
         let (mut moves, mut placing) = (Vec::new(), Vec::new());
         let placed = draft.place_files(&data, &earlier, matcher, (&mut moves, &mut placing))?;
         draft.own.info.describe(placed.iter().map(|file| &file.entry));
@@ -59,6 +61,7 @@ impl<'a> Draft<'a> {
         }));
         (draft.patch.moves, draft.placing) = (moves.into_iter().collect(), placing.into_iter().collect());
         draft.patch.footprints = draft.patch.moves.without(&cleared);
+        draft.kept = draft.patch.footprints.targets();
 
         data.renumber(&draft.placing);
         draft.move_labels()?;
@@ -71,7 +74,7 @@ impl<'a> Draft<'a> {
         let lacking = std::mem::take(&mut data.keys).into_par_iter().map(|((topic, key), nodes)| {
             let placed = || moved_key(&key, |node| draft.placing.forward(node)).unwrap_or_default();
             let key = if topic == Topic::Feeds { placed() } else { key };
-            Ok((topic, nodes - draft.lookup(topic, &key)?, key))
+            Ok((topic, draft.lacking(topic, &key, &nodes)?, key))
         });
         lacking.collect::<Result<Vec<_>>>()?.iter().for_each(|(topic, nodes, key)| draft.own.add(*topic, key, nodes));
         for class in std::mem::take(&mut data.classes) {
@@ -104,8 +107,14 @@ impl<'a> Draft<'a> {
         Ok(self.moves_for(topic).apply(&kept) | self.own.keys.get(&whole).unwrap_or(&NodeSet::new()))
     }
 
+    /// Those of some nodes that a key may not have yet. The sets below may be large, so few are read.
+    fn lacking(&self, topic: Topic, key: &str, nodes: &NodeSet) -> Result<NodeSet> {
+        let is_new = nodes.is_disjoint(&self.kept) && !topic.outlives_footprints();
+        Ok(if is_new { nodes.clone() } else { nodes - self.lookup(topic, key)? })
+    }
+
     pub fn add(&mut self, topic: Topic, key: &str, nodes: &NodeSet) -> Result<()> {
-        let lacking = nodes - self.lookup(topic, key)?;
+        let lacking = self.lacking(topic, key, nodes)?;
         self.own.add(topic, key, &lacking);
         Ok(())
     }

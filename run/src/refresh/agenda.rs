@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use impact_engine::refresh::{due_cases, longest_unseen};
 use impact_engine::{Evidence, Pick, Reason, Signal};
-use impact_map_format::{FileRole, NodeSet};
+use impact_map_format::{FileRole, Map, NodeSet};
 use impact_selector::change::Change;
 use impact_selector::{Findings, Request, Result, Selector, conventions};
 
@@ -17,13 +17,39 @@ pub struct Agenda {
     pub owed_files: BTreeSet<String>,
     pub is_whole_suite: bool,
     pub rotated: NodeSet,
+    pub suite: Suite,
+}
+
+/// The folders whose test files the command runs. Others, such as a vendored plugin's, are no part of the suite.
+#[derive(Debug, Default)]
+pub struct Suite(BTreeSet<String>);
+
+impl Suite {
+    /// Those that the command names; else the `test/` and `spec/` folders that hold recorded tests.
+    fn of(map: &Map, named: Vec<String>) -> Result<Self> {
+        let mut folders = BTreeSet::from_iter(named);
+        if folders.is_empty() {
+            folders.extend(["test/", "spec/"].map(str::to_owned));
+            for (_, entry) in map.files_under("")?.into_iter().filter(|(_, entry)| !entry.cases.is_empty()) {
+                let ends =
+                    ["/test/", "/spec/"].into_iter().filter_map(|name| Some(entry.path.find(name)? + name.len()));
+                folders.extend(ends.min().map(|end| entry.path[..end].to_owned()));
+            }
+        }
+        Ok(Self(folders))
+    }
+
+    /// The usual commands leave system tests out.
+    pub fn has(&self, test: &str) -> bool {
+        self.0.iter().any(|folder| test.starts_with(folder)) && !conventions::is_system_test(test)
+    }
 }
 
 impl Agenda {
-    /// Adds all of it to the findings.
+    /// Adds all of it to the findings. `folders` are those that the command names.
     pub(crate) fn draw_up(
         selector: &Selector,
-        (request, options): (&Request, &Refresh),
+        (request, options, folders): (&Request, &Refresh, Vec<String>),
         change: &Change,
         findings: &mut Findings,
     ) -> Result<Self> {
@@ -33,19 +59,20 @@ impl Agenda {
             findings.whole_suite.push(link);
         }
         add(findings, due_cases(map)?, Reason::FailedWhenRecorded);
+        let suite = Suite::of(map, folders)?;
         let mut files = Vec::new();
-        for file in map.files().filter(|_| map.info().unrecorded_test_files > 0) {
+        // A run of everything finds them by itself.
+        for file in map.files().filter(|_| map.info().unrecorded_test_files > 0 && findings.whole_suite.is_empty()) {
             let (_, entry) = file?;
             let is_unrecorded = entry.is_test && entry.cases.is_empty() && entry.role == FileRole::NotRun;
-            // The usual commands leave system tests out.
-            files.extend((is_unrecorded && !conventions::is_system_test(&entry.path)).then_some(&entry.path));
+            files.extend((is_unrecorded && suite.has(&entry.path)).then_some(&entry.path));
         }
         // The positions and lines of an edited file's cases are known only by running them.
         for file in &change.files {
             files.extend(map.find_file(&file.path)?.filter(|(_, entry)| !entry.cases.is_empty()).map(|_| &file.path));
         }
         add_files(findings, files.into_iter().filter(|path| !change.is_deleted(path)));
-        let mut agenda = Self::of(selector, request, findings)?;
+        let mut agenda = Self { suite, ..Self::of(selector, request, findings)? };
         // A file that has one new case may have others.
         add_files(findings, agenda.owed_files.iter());
         if options.rotation > 0.0 && !agenda.is_whole_suite {

@@ -8,7 +8,7 @@ use impact_map_format::{Info, Map, MapData, Outcome, Topic};
 use impact_selector::index::Earlier;
 use impact_selector::record::{Before, has_whole_footprints, index_recording, lay_over, progress_bar};
 use impact_selector::storage::{lock_beside, write_atomically};
-use impact_selector::{Result, Selection, Selector, conventions};
+use impact_selector::{Result, Selection, Selector};
 use rustc_hash::FxHashMap;
 
 use super::Agenda;
@@ -88,7 +88,7 @@ impl Harvest<'_> {
             whole.and_then(|map| map.find_file(path).ok()?).is_some_and(|(_, entry)| !entry.cases.is_empty())
         };
         let is_left_out =
-            |path: &str| conventions::is_system_test(path) || self.selector.project.config.run.leave_out.matches(path);
+            |path: &str| !self.agenda.suite.has(path) || self.selector.project.config.run.leave_out.matches(path);
         let tests = data.files.iter().filter(|file| file.entry.is_test).map(|file| &file.entry.path);
         tests.filter(|path| !is_left_out(path) && !is_known(path)).cloned().collect()
     }

@@ -64,6 +64,7 @@ pub fn attribute(mut recording: Recording, data: &mut MapData) {
             }
         }
     }
+    drop(files);
     data.files.par_iter_mut().zip(lines).for_each(|(file, hits)| add_hits(file, hits));
     add_whole_file_runs(data);
     link_through_files(data);
@@ -212,6 +213,8 @@ fn add_hits(file: &mut FileData, hits: Vec<(u32, bool, Arc<NodeSet>)>) {
         }
         lines.push((line, nodes));
     }
+    // A copy has none of the spare room that growing leaves.
+    file.ran = file.ran.clone();
     // Nobody looks for the lines of a test among other tests.
     if !file.entry.is_test {
         // Most methods report no entry: their lines show it.

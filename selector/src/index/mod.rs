@@ -73,6 +73,7 @@ pub fn build(
         let text = || read_file(repo, &file.entry.path, EntryKind::File).and_then(as_text);
         let parse = || impact_syntax::outline(&file.entry.path, text().as_deref());
         file.outline = earlier.outline(&file.entry).unwrap_or_else(parse);
+        file.outline.symbols.shrink_to_fit();
         file.outline.doubtful |= file.entry.blob.is_none();
         progress(total);
     });
