@@ -39,5 +39,7 @@ fn symbols_called(facts: &Facts<'_>, wanted: &str) -> Vec<(FileId, usize)> {
         let name = || View::recorded(facts, *file).at(*index).name();
         last == wanted || name().strip_suffix(wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
     };
-    symbols_of(&nodes).filter_map(|id| facts.locate(id)).filter(is_meant).collect()
+    // A file whose symbols are damaged reads as empty, and `consult` reports it.
+    let is_readable = |(file, index): &(FileId, usize)| *index < facts.symbols(*file).outline.symbols.len();
+    symbols_of(&nodes).filter_map(|id| facts.locate(id)).filter(is_readable).filter(is_meant).collect()
 }
