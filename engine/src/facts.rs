@@ -43,6 +43,10 @@ impl<'a> Facts<'a> {
         self.info().signals.iter().any(|name| name == probe) && self.info().lost_hooks().all(|(own, _)| own != probe)
     }
 
+    pub fn was_refreshed(&self) -> bool {
+        !self.keys_under(Topic::Seen, "").is_empty()
+    }
+
     pub fn set(&self, reference: SetRef) -> NodeSet {
         self.checked(self.map.set(reference)).unwrap_or_default()
     }

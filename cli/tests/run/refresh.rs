@@ -242,3 +242,15 @@ fn unrecorded_files_run_if_they_are_the_suites_own() {
     assert_eq!(with(&refreshed(&project, 0, &[]), "passed").len(), 6);
     assert_eq!(refreshed(&project, 0, &[])["results"], json!([]));
 }
+
+#[test]
+fn a_file_that_nothing_loads_any_more_counts_as_new_when_it_is_required_again() {
+    let project = Project::app("class Till\n  def sum = 1\nend\nrequire 'patch'\n", &[("sum", "assert Till.new.sum")]);
+    project.write("lib/patch.rb", "class Till\n  def sum = 2\nend\n");
+    project.commit_and_record();
+    project.edit("lib/app.rb", "require 'patch'", "# Unpatched");
+    project.commit("Leave the patch out");
+    refreshed(&project, 0, &[]);
+    assert_eq!(project.map_info()["segments"], 1);
+    assert_eq!(reached_by(&project, "lib/app.rb", "# Unpatched", "require 'patch'"), ["AppTest#test_sum"]);
+}

@@ -136,8 +136,7 @@ fn loaders<'a>(cx: &'a Cx<'_>, first: NodeSet) -> Loaders<'a> {
         (vec![first], Loaders { cases: NodeSet::new(), paths: BTreeSet::new(), is_lazy: false });
     while let Some(loading) = waiting.pop() {
         // The test that loaded it may have left the map since.
-        found.is_lazy |=
-            !cases_of(&loading).is_empty() || (loading.is_empty() && !cx.facts.keys_under(Topic::Seen, "").is_empty());
+        found.is_lazy |= !cases_of(&loading).is_empty() || (loading.is_empty() && cx.facts.was_refreshed());
         found.cases |= cases_of(&loading);
         if others_of(&loading).any(|node| node.symbol().is_none()) {
             found.cases |= cx.facts.all_cases();

@@ -82,8 +82,10 @@ pub fn newly_loaded(cx: &Cx<'_>) -> Vec<(String, BlobId)> {
         .filter(|(_, it)| !it.is_doubtful() && it.cause <= Cause::NewlyLoaded && may_require(&it.new.symbols));
     let edits = sources.flat_map(|(id, _)| cx.edits(id));
     let added = edits.filter(|it| it.edit == Edit::Added && is_changed_require(it) && it.code.view.is_loaded);
+    // A refresh may have taken the last loader from a file that was once loaded.
+    let has_no_loader = |path: &str| cx.facts.was_refreshed() && cx.facts.lookup(Topic::Loaded, path).is_empty();
     let blob = |path: &str| match cx.facts.file(path) {
-        Some((_, entry)) => entry.blob.clone().filter(|_| entry.role == FileRole::NotRun),
+        Some((_, entry)) => entry.blob.clone().filter(|_| entry.role == FileRole::NotRun || has_no_loader(path)),
         None => cx.drift.new_files.iter().find(|(new, _)| new == path).map(|(_, blob)| blob.clone()),
     };
     let is_known = |path: &String| cx.sources().any(|(_, source)| source.path() == path);
