@@ -41,6 +41,8 @@ enum Command {
     Who(commands::who::Arguments),
     /// Run the tests that a change can break, and say which failures it caused
     Run(commands::run::Arguments),
+    #[command(flatten)]
+    Further(commands::further::Command),
     /// Measure the selection on the project's history, or on injected faults
     Eval(commands::eval::Arguments),
     /// Find tests that add nothing
@@ -63,6 +65,7 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Why(arguments) => commands::why::run(&arguments),
         Command::Who(arguments) => commands::who::run(&arguments),
         Command::Run(arguments) => commands::run::run(arguments),
+        Command::Further(command) => commands::further::run(command),
         Command::Eval(arguments) => commands::eval::run(arguments),
         Command::Prune(arguments) => commands::prune::run(arguments),
         Command::Init(arguments) => commands::init::run(arguments),

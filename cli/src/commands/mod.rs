@@ -3,6 +3,7 @@
 pub mod completions;
 pub mod doctor;
 pub mod eval;
+pub mod further;
 pub mod init;
 pub mod map;
 pub mod prune;

@@ -1,0 +1,1 @@
+//! Whole-suite coverage, and a report of a change for its reviewer.
