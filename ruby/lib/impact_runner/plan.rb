@@ -24,6 +24,9 @@ module ImpactRunner
     # Files that the plan does not list run too.
     def everything? = @options.include?("everything")
 
+    # No case is left out, not even one that has passed on the same code.
+    def whole_suite? = everything? && @files.each_value.all? { |file| file.slots.all?(&:rank) }
+
     # The command names no files of its own, so it may be given any.
     def adds_files? = @options.include?("add_files")
 
