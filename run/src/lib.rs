@@ -33,6 +33,7 @@ mod roster;
 mod rounds;
 mod run;
 pub mod suite;
+pub mod trace;
 mod vanished;
 mod verdict;
 

@@ -26,6 +26,7 @@ const LIBRARY: &carried::Files = carry![
     "impact_runner.rb",
     "impact_runner/boot.rb",
     "impact_runner/compile_cache.rb",
+    "impact_runner/coverage_gate.rb",
     "impact_runner/driver.rb",
     "impact_runner/fields.rb",
     "impact_runner/pairing.rb",

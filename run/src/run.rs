@@ -114,6 +114,9 @@ impl<'a> Run<'a> {
             refresh: None,
             log: course.log.clone(),
         };
+        if let Err(error) = crate::trace::keep(sources, roster, &course.recordings, &report) {
+            tell(Event::NotRemembered(&error));
+        }
         let mut stored = Ok(());
         if let Some((agenda, options)) = agenda.zip(options.refresh.as_ref()) {
             let before = Before { at: started, files: sources.files.clone() };

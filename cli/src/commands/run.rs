@@ -54,6 +54,9 @@ pub struct Arguments {
     /// Show the tests' own output, and let a debugger use the terminal
     #[arg(short, long)]
     verbose: bool,
+    /// Say on standard error how many tests are done, also where there is no bar
+    #[arg(long)]
+    progress: bool,
     /// The command that runs the suite [default: the project's usual one]
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<String>,
@@ -86,7 +89,8 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     let run = Run::prepare(&selector, request, &options)?;
     arguments.selecting.publish(&selector, &run.choice.findings, &run.choice.selection)?;
     let summary = if arguments.format == ReportFormat::Json { Renderer::Json } else { Renderer::Text };
-    let mut renderers = vec![Renderer::Progress(Progress::new(!options.shows_output)), summary];
+    let mut renderers =
+        vec![Renderer::Progress(Progress::new(!options.shows_output).counting(arguments.progress)), summary];
     renderers.extend(arguments.junit.as_deref().map(Renderer::Junit));
     // A renderer that fails does not stop the run, nor the others.
     let (renderers, errors) = (RefCell::new(renderers), RefCell::new(Vec::new()));

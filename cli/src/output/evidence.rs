@@ -40,7 +40,7 @@ pub fn write(folder: &Path, selection: &Selection, findings: &Findings, weights:
 }
 
 /// Text that Markdown shows as it is, also in a table, and that mentions nobody.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let letters: Vec<char> = printable(text).chars().collect();
     let is = |at: Option<usize>, test: fn(char) -> bool| at.and_then(|at| letters.get(at)).is_some_and(|it| test(*it));
     let escape = |(at, letter): (usize, &char)| {
@@ -61,7 +61,7 @@ fn escape(text: &str) -> String {
 }
 
 /// A path or name as code, for a table's cell.
-fn code(name: &str) -> String {
+pub fn code(name: &str) -> String {
     let shown = printable(name);
     // Renderers disagree on a backslash before a cell's bar.
     if shown.is_empty() || shown.contains('\\') {
@@ -73,7 +73,7 @@ fn code(name: &str) -> String {
 }
 
 /// `row` gives each cell as Markdown.
-fn table<T>(
+pub fn table<T>(
     out: &mut String,
     title: &str,
     columns: &[&str],

@@ -56,6 +56,7 @@ pub fn is_quiet(path: &str) -> bool {
         ".gitlab-ci.yml",
         ".keep",
         ".gitkeep",
+        ".mcp.json",
         "impact.toml",
     ];
     !in_tests(path)
@@ -63,7 +64,7 @@ pub fn is_quiet(path: &str) -> bool {
             || about_project.iter().any(|start| name.starts_with(start)))
         || for_tools.contains(&name)
         || name.starts_with(".rubocop")
-        || ["doc/", "docs/", ".github/", ".circleci/", ".vscode/", ".idea/"]
+        || ["doc/", "docs/", ".github/", ".circleci/", ".vscode/", ".cursor/", ".idea/"]
             .iter()
             .any(|folder| path.starts_with(folder))
 }

@@ -1,5 +1,7 @@
 //! What a run is doing, on standard error.
 
+use std::time::{Duration, Instant};
+
 use impact_run::{Event, Round};
 use impact_selector::record::progress_bar;
 use impact_selector::text::{count, printable};
@@ -8,17 +10,24 @@ use indicatif::ProgressBar;
 use crate::terminal::{tell, warn};
 
 const MOST_FAILURES: usize = 3;
+const COUNT_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Progress {
     has_bar: bool,
     /// While the runner runs.
     bar: Option<ProgressBar>,
     failures: usize,
+    /// When the count was last given in words, if it is wanted so.
+    counted_at: Option<Instant>,
 }
 
 impl Progress {
     pub fn new(has_bar: bool) -> Self {
-        Self { has_bar, bar: None, failures: 0 }
+        Self { has_bar, bar: None, failures: 0, counted_at: None }
+    }
+
+    pub fn counting(self, is_wanted: bool) -> Self {
+        Self { has_bar: self.has_bar && !is_wanted, counted_at: is_wanted.then(Instant::now), ..self }
     }
 
     pub fn hear(&mut self, event: Event<'_>) {
@@ -28,6 +37,13 @@ impl Progress {
                 let bar = self.bar.get_or_insert_with(|| progress_bar().with_message("Running tests"));
                 bar.set_length(total as u64);
                 bar.set_position(done as u64);
+            }
+            // `impact mcp` reads these words.
+            Event::Progress { done, total }
+                if self.counted_at.is_some_and(|at| done == 0 || done == total || at.elapsed() >= COUNT_INTERVAL) =>
+            {
+                self.counted_at = Some(Instant::now());
+                tell(&format!("done with {done} of {total}"));
             }
             Event::Failed { name, path } if self.failures < MOST_FAILURES => {
                 self.failures += 1;
