@@ -245,8 +245,8 @@ fn sources_with_a_bom_crlf_or_another_encoding_read_like_clean_ones() {
     for form in forms {
         project.write("lib/cart.rb", form(&clean));
         project.commit_and_record();
-        project.write("lib/cart.rb", form(&clean.replace("@prices.sum", "@prices.sum + 1")));
-        assert_eq!(project.selected(&["--granularity", "line"]), TOTAL_CASES[1..]);
+        project.write("lib/cart.rb", form(&clean.replace("      0\n", "      1\n")));
+        assert_eq!(project.selected(&["--granularity", "line"]), TOTAL_CASES[..1]);
     }
 }
 

@@ -175,6 +175,7 @@ pub fn is_parsed(path: &str) -> bool {
         || conventions::is_schema(path)
         || conventions::is_asset(path)
         || conventions::is_dotenv(path)
+        || conventions::LOCK_FILES.contains(&path)
 }
 
 /// Reads a little more than [`LARGEST_TEXT`] at most.

@@ -2,6 +2,7 @@
 
 use super::{Finished, Project};
 
+/// No line is relied on for a statement in parentheses, so an edit of the sum selects all who run `total`.
 const CART: &str = r#"class Cart
   LIMIT = 3
 
@@ -13,7 +14,7 @@ const CART: &str = r#"class Cart
     if @prices.empty?
       0
     else
-      @prices.sum
+      (@prices.sum)
     end
   end
 
