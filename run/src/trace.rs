@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use impact_map_format::shard::Unit;
-use impact_map_format::{BlobId, Map, NodeSet, Origin, Recording, decode, encode};
+use impact_map_format::{BlobId, Map, NodeSet, Origin, Recording, Topic, decode, encode};
 use impact_selector::change::{as_text, read_file};
 use impact_selector::git::{Entry, EntryKind};
 use impact_selector::local::FIRST_LEARNT;
@@ -40,6 +40,10 @@ pub struct Trace {
     pub cases: Vec<TracedCase>,
     /// What ran outside any test.
     pub shared: Runs,
+    /// The part of that which ran while its own file loaded.
+    pub own_loads: Runs,
+    /// The Ruby files that were loaded.
+    pub loaded: BTreeSet<String>,
     pub results: Vec<Judged>,
     pub errors: Vec<String>,
 }
@@ -163,8 +167,11 @@ fn add_lines<'r>(
     let Mapped { project, map } = sources.selector.mapped();
     let mut places = vec![None; recording.units.len()];
     for (unit, place) in recording.units.iter().zip(&mut places) {
-        let (Unit::Line { path, line } | Unit::Entry { path, line }) = unit else { continue };
-        if !files.contains_key(&**path) {
+        if let Unit::Probe { topic: Topic::Loaded | Topic::LoadedByChild, key } = unit {
+            trace.loaded.insert(key.clone());
+        }
+        let Some((path, line)) = place_of(unit) else { continue };
+        if !files.contains_key(path) {
             let blob = sources.blob(path).cloned();
             let is_as_recorded = blob.is_some() && map.find_file(path)?.is_some_and(|(_, entry)| entry.blob == blob);
             let text = (!is_as_recorded).then(|| read_file(&project.repo, path, EntryKind::File).and_then(as_text));
@@ -172,7 +179,7 @@ fn add_lines<'r>(
             trace.files.push(TracedFile { path: path.to_string(), blob, text: text.flatten() });
         }
         *place = Some(trace.lines.len() as u32);
-        trace.lines.push((files[&**path], *line));
+        trace.lines.push((files[path], line));
     }
     Ok(places)
 }
@@ -192,14 +199,27 @@ fn add_cases(trace: &mut Trace, roster: &Roster, (boot, recording): (usize, &Rec
             of_cases |= units;
         }
     }
-    let mut shared = NodeSet::new();
+    let (mut shared, mut own_loads) = (NodeSet::new(), NodeSet::new());
     for (origin, units) in &recording.scopes {
         match origin {
-            Origin::Process | Origin::Load { .. } => shared |= units,
+            Origin::Process => shared |= units,
+            Origin::Load { path, .. } => {
+                let is_own = |unit: &u32| place_of(&recording.units[*unit as usize]).is_some_and(|it| it.0 == path);
+                own_loads.extend(units.iter().filter(is_own));
+                shared.extend(units);
+            }
             Origin::Group(_) | Origin::Fill(_) => shared |= units - &of_cases,
         }
     }
     trace.shared.0.extend(Runs::of(&shared, places).0);
+    trace.own_loads.0.extend(Runs::of(&own_loads, places).0);
+}
+
+fn place_of(unit: &Unit) -> Option<(&str, u32)> {
+    match unit {
+        Unit::Line { path, line } | Unit::Entry { path, line } => Some((path, *line)),
+        Unit::Probe { .. } => None,
+    }
 }
 
 fn checksum(bytes: &[u8]) -> [u8; 8] {

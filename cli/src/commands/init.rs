@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use impact_run::init::{self, Survey};
+use impact_run::init::{self, Survey, mcp};
 use impact_selector::text::printable;
 use impact_selector::{Project, Result, config};
 
@@ -9,7 +9,9 @@ use crate::exit::Exit;
 use crate::terminal;
 
 #[derive(Args)]
-#[command(after_help = "Examples:\n  impact init\n  impact init --config --agents\n  impact init --agents CLAUDE.md")]
+#[command(
+    after_help = "Examples:\n  impact init\n  impact init --config --agents --mcp\n  impact init --agents CLAUDE.md"
+)]
 pub struct Arguments {
     /// Write a commented impact.toml, unless there is one
     #[arg(long)]
@@ -17,6 +19,9 @@ pub struct Arguments {
     /// Add the paragraph for coding agents to FILE [default: AGENTS.md, or CLAUDE.md if only that exists]
     #[arg(long, value_name = "FILE")]
     agents: Option<Option<PathBuf>>,
+    /// Add `impact mcp` to the MCP servers in FILE [default: .mcp.json]
+    #[arg(long, value_name = "FILE")]
+    mcp: Option<Option<PathBuf>>,
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
@@ -38,6 +43,15 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     if arguments.agents.is_some() {
         let done = if survey.write_paragraph(&file)? { "now has" } else { "already has" };
         lines.push(format!("{name} {done} the paragraph for coding agents."));
+    }
+    match &arguments.mcp {
+        Some(file) => {
+            let file = file.clone().unwrap_or_else(|| project.root.join(mcp::USUAL_FILE));
+            let done = if mcp::add_server(&project, &file)? { "now has" } else { "already has" };
+            let name = file.strip_prefix(&project.root).unwrap_or(&file).display();
+            lines.push(format!("{name} {done} the MCP server `impact`."));
+        }
+        None => lines.push(format!("`impact init --mcp` adds the MCP server to {}.", mcp::USUAL_FILE)),
     }
     let next = format!("`impact run --since {}`", survey.default_branch);
     lines.push(if survey.has_map {

@@ -1,8 +1,14 @@
 # frozen_string_literal: true
 
+require_relative "coverage_gate"
+
 module ImpactRunner
   # Has a framework's adapter run the planned cases, and passes on their results.
   class Driver
+    def initialize
+      CoverageGate.install { session }
+    end
+
     # A process and its forks serve the first framework that starts in it.
     def drives?(framework) = !ImpactRunner.session.nil? || @framework == framework
 

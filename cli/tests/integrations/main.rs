@@ -1,0 +1,9 @@
+//! `impact` beside other tools: MCP clients, SimpleCov, a browser, and further test frameworks and runners.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod coverage;
+mod mcp;
+mod mcp_settings;
+mod report;
