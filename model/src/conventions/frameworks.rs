@@ -1,4 +1,4 @@
-//! Where tests are kept, and the calls of Minitest and RSpec.
+//! Where tests are kept, and the calls of Minitest, test-unit and RSpec.
 
 use super::folders::{after_folder, in_folder};
 use crate::outline::{Argument, Symbol, SymbolKind};
@@ -23,8 +23,20 @@ pub const CASES: &[&str] = &[
     "pending",
 ];
 /// Calls that define a group of cases.
-pub const GROUPS: &[&str] =
-    &["describe", "context", "feature", "example_group", "xdescribe", "xcontext", "fdescribe", "fcontext"];
+pub const GROUPS: &[&str] = &[
+    "describe",
+    "context",
+    "feature",
+    "example_group",
+    "xdescribe",
+    "xcontext",
+    "fdescribe",
+    "fcontext",
+    SUB_TEST_CASE,
+];
+/// test-unit's group, and its call that makes the next test one case for each row.
+pub const SUB_TEST_CASE: &str = "sub_test_case";
+pub const TEST_DATA: &str = "data";
 /// Calls in a group that prepare its cases and cannot define any.
 pub const SET_UP: &[&str] = &[
     "let",

@@ -3,6 +3,7 @@
 require_relative "libraries"
 require_relative "frameworks/minitest"
 require_relative "frameworks/rspec"
+require_relative "frameworks/test_unit"
 
 module ImpactRecorder
   # All that knows a test framework is its adapter. The adapters tell two parties what happens, in the words of
@@ -11,7 +12,7 @@ module ImpactRecorder
   #   the observer   only listens          `impact record`, and `impact run` as it learns
   #   the driver     chooses the cases     `impact run`, `impact prune`
   module Frameworks
-    ADAPTERS = [Minitest, RSpec].freeze
+    ADAPTERS = [Minitest, RSpec, TestUnit].freeze
     TEST_CLASSES = ADAPTERS.map { |adapter| adapter::TEST_CLASS }.compact.freeze
     TEST_FILE = %r{(_test|_spec|(\A|/)test_(?!helper)[^/]*)\.rb\z}
 

@@ -16,6 +16,7 @@ macro_rules! carry {
             "impact_recorder/frameworks.rb",
             "impact_recorder/frameworks/minitest.rb",
             "impact_recorder/frameworks/rspec.rb",
+            "impact_recorder/frameworks/test_unit.rb",
             "impact_recorder/guard.rb",
             "impact_recorder/libraries.rb",
             $($path),*

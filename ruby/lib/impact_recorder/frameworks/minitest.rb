@@ -142,7 +142,7 @@ module ImpactRecorder
 
             driver.start("minitest", require_files: true)
             cases = all_cases
-            driver.choose("minitest", cases.values.flat_map(&:values), loaded_files)
+            driver.choose("minitest", cases.values.flat_map(&:values), Minitest.loaded_files)
             @choices = cases
           end
 
@@ -195,8 +195,6 @@ module ImpactRecorder
             end
           end
 
-          def loaded_files = $LOADED_FEATURES.select { |path| TEST_FILE.match?(path.b) } << $PROGRAM_NAME
-
           def rank_of(klass)
             @choices.key?(klass) ? @choices[klass].values.filter_map { |it| it.choice&.rank }.min : Float::INFINITY
           end
@@ -240,6 +238,8 @@ module ImpactRecorder
           # A weak map also holds its values weakly.
           @homes[klass] = @places[place] ||= place
         end
+
+        def loaded_files = $LOADED_FEATURES.select { |path| TEST_FILE.match?(path.b) } << $PROGRAM_NAME
 
         def filtered?(options) = options.values_at(:filter, :include, :exclude).any?
 
