@@ -23,6 +23,7 @@ pub mod rank;
 mod reason;
 pub mod refresh;
 mod report;
+pub mod rule_names;
 mod rules;
 mod settings;
 mod signal;

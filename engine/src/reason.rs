@@ -73,6 +73,7 @@ pub enum Reason {
     ListsFolderOf(String),
     BuildsFactory(String),
     BuildsAnyFactory,
+    ListsFactories,
     Queries(String),
     LooksUp(String),
     LooksUpAnyKey,
@@ -115,6 +116,7 @@ pub enum Reason {
     ShowsSchemaLoads,
     ShowsMigrationPending,
     ShowsFixturesLoad(String),
+    MayLoadAnyGem,
     FailedInEarlierRun,
     LeftUnfinished,
     IsDue,
@@ -124,6 +126,8 @@ pub enum Reason {
 
     // Why the whole suite is.
     EveryTestDependsOnIt,
+    GemIsInUse(String),
+    GemIsNew(String),
     ListedAsWholeSuite,
     OutsideAnyTest,
     Untraced,
@@ -165,6 +169,7 @@ pub enum Reason {
     KeysNotCompared,
     TracedByKeys,
     TracedByTables,
+    GemsNotLoaded,
     NamedButNotRead,
     NotSeenRead,
     NotRendered,

@@ -5,6 +5,7 @@
 //! This crate knows only the selector's public interface, and never writes to the working tree.
 
 mod baselines;
+mod breakdown;
 pub mod ci;
 mod entries;
 pub mod faults;

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::baselines::{self, Baselines};
+use crate::breakdown::{self, Charge, RuleTotal};
 use crate::score::{self, Choice, Score, Suite, Summary};
 use crate::trial::{Skipped, Trial, Trials};
 
@@ -26,6 +27,7 @@ pub struct Options {
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub summary: Summary,
+    pub by_rule: Vec<RuleTotal>,
     pub by_confidence: BTreeMap<Confidence, Misses>,
     /// The mean share of the suite's time that the expected cases take.
     pub expected_seconds_share: f64,
@@ -88,6 +90,7 @@ pub struct Case {
     /// How each changed file was traced.
     pub files: Vec<FileReport>,
     pub confidence: Confidence,
+    pub by_rule: Vec<Charge>,
     pub expected_seconds_share: f64,
     pub expected: Vec<String>,
     pub expected_cases: usize,
@@ -132,6 +135,7 @@ pub fn evaluate(selector: &Selector, trials: Trials, options: Options) -> Result
     }
     let expected_share = cases.iter().fold(0.0, |sum, case| sum + case.expected_seconds_share);
     Ok(Report {
+        by_rule: breakdown::totals(cases.iter().map(|case| case.by_rule.as_slice())),
         by_confidence,
         expected_seconds_share: expected_share / cases.len().max(1) as f64,
         summary: Summary::of(cases.iter().map(|case| &case.score)),
@@ -182,6 +186,7 @@ impl Judge<'_> {
             source: trial.source.clone(),
             changed: trial.changed_paths(),
             confidence: selection.confidence,
+            by_rule: breakdown::charges(&selector.map, &findings, &selection, &suite)?,
             expected_seconds_share: score::expected_share(&selector.map, trial)?,
             expected: trial.expected.keys().cloned().collect(),
             expected_cases: trial.expected.values().map(|names| names.len()).sum(),

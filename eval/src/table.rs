@@ -7,6 +7,7 @@ use impact_selector::text::{count, printable};
 use impact_selector::wording::Named;
 
 use crate::baselines;
+use crate::breakdown::RuleTotal;
 use crate::history::short;
 use crate::report::{Case, Report};
 use crate::score::Summary;
@@ -66,9 +67,12 @@ fn summary_rows(title: String, columns: &[(String, &Summary)]) -> Vec<Vec<String
         row("precision", |it| percent(it.precision)),
         row("share of test files", |it| percent(it.selected_share)),
         row("share of suite time", |it| percent(it.seconds_share)),
+        row("  median", |it| percent(it.median_seconds_share)),
         row("whole suite", |it| it.whole_suite.to_string()),
         row("ranked first", |it| percent(it.first)),
         row("in the top five", |it| percent(it.top5)),
+        row("time to first failure", |it| percent(it.time_to_first_failure)),
+        row("  median", |it| percent(it.median_time_to_first_failure)),
     ]
 }
 
@@ -110,6 +114,10 @@ impl Display for Report {
         if !self.skipped.is_empty() {
             writeln!(out)?;
         }
+        let of_rule = |it: &RuleTotal| vec![it.rule.replace('_', " "), percent(it.seconds_share), it.cases.to_string()];
+        let heads = ["selected by rule", "share of suite time", "cases"].map(String::from).into();
+        table(out, &Vec::from_iter(std::iter::once(heads).chain(self.by_rule.iter().map(of_rule))))?;
+        writeln!(out)?;
         let baselines =
             baselines::NAMES.iter().filter_map(|name| Some((name.replace('_', " "), self.baselines.get(name)?)));
         let columns: Vec<_> = [("impact".to_owned(), &self.summary)].into_iter().chain(baselines).collect();
