@@ -19,6 +19,10 @@ pub fn is_in_installed_gem(path: &str) -> bool {
 pub const RAKE_CALLS: &[&str] = &["task", "multitask", "file", "namespace", "desc"];
 /// The call of factory_bot that defines one factory.
 pub const FACTORY: &str = "factory";
+pub const FACTORY_ALIASES: &str = "aliases";
+pub const FACTORY_GEM: &str = "FactoryBot";
+/// The calls of factory_bot that go through all factories.
+pub const FACTORY_LISTERS: &[&str] = &["lint", "factories"];
 
 pub fn is_rake(path: &str) -> bool {
     extension(path) == "rake" || file_name(path) == "Rakefile"
@@ -26,7 +30,7 @@ pub fn is_rake(path: &str) -> bool {
 
 /// Whether a statement opens factory_bot's definitions.
 pub fn defines_factories(symbol: &Symbol) -> bool {
-    symbol.receiver.as_deref().is_some_and(|name| name.ends_with("FactoryBot"))
+    symbol.receiver.as_deref().is_some_and(|name| name.ends_with(FACTORY_GEM))
 }
 
 #[cfg(test)]
