@@ -1,10 +1,11 @@
 //! Reads the drift off the solution for the change from the recording to some later version.
 
 use impact_map_format::{Map, Result};
-use impact_model::{Edit, Node, NodeSet, SymbolKind, cases_of, conventions};
+use impact_model::{Edit, Node, NodeSet, Symbol, SymbolKind, cases_of, conventions};
+use impact_syntax::lines;
 use rustc_hash::FxHashSet;
 
-use crate::cx::{Changed, Cx, Question};
+use crate::cx::{Changed, Cx, Question, SourceId};
 use crate::drift::{Drift, DriftedSymbol};
 use crate::facts::Facts;
 use crate::index::callers;
@@ -35,6 +36,7 @@ fn describe(cx: &Cx<'_>, graph: &Graph) -> Drift {
             Some(new) if source.file.old.is_none() => drift.new_files.push((path.to_owned(), new.entry.id.clone())),
             _ => {}
         }
+        drift.outdated |= runners_of_shifted_lines(cx, id);
         let before = drift.symbols.len();
         if conventions::is_template(path) {
             drift.symbols.extend(now.all().map(gaining));
@@ -48,6 +50,25 @@ fn describe(cx: &Cx<'_>, graph: &Graph) -> Drift {
         }
     }
     drift
+}
+
+/// A refresh keeps the lines of a method that has the same code and length. If a comment has moved within it, they are
+/// the wrong ones until its tests have run again.
+fn runners_of_shifted_lines(cx: &Cx<'_>, id: SourceId) -> NodeSet {
+    let (source, was, mut runners) = (cx.source(id), cx.was(id), NodeSet::new());
+    let Some((old, new)) = source.file.texts().filter(|_| !was.is_test() && was.recorded.is_some()) else {
+        return runners;
+    };
+    for hunk in lines::hunks(old, new).into_iter().filter(|hunk| hunk.old.len() != hunk.new.len()) {
+        for method in was.at_line(hunk.old.start).into_iter().filter(|it| it.kind().is_method()) {
+            let shape = |it: &Symbol| (it.body.hash, it.last_line.wrapping_sub(it.first_line));
+            let (own, now) = (method.symbol(), source.matched[method.index].map(|at| &source.new.symbols[at]));
+            if hunk.old.start > own.first_line && now.is_some_and(|now| shape(now) == shape(own)) {
+                runners |= cases_of(&method.ran());
+            }
+        }
+    }
+    runners
 }
 
 fn numbers_its_cases(test: &View<'_>) -> bool {

@@ -8,9 +8,10 @@ use crate::globs::Globs;
 /// How closely a changed line is traced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Granularity {
-    /// Only the tests that ran the line itself, where any did. It can miss failures.
-    Line,
+    /// Within a method, only the tests that got to what differs, where that is safe.
     #[default]
+    Line,
+    /// Every test that entered the method.
     Method,
     /// Every test that ran anything in the file.
     File,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
-use impact_model::{ChangedFile, Entry, FileEntry, Outline, Version};
+use impact_model::{BlobId, ChangedFile, Entry, FileEntry, Outline, Version};
 use impact_syntax::diff::{self, Difference};
 use impact_syntax::lines::{self, Hunk};
 
@@ -58,6 +58,8 @@ pub struct Source<'a> {
     pub matched: Vec<Option<usize>>,
     pub differences: Vec<Difference>,
     pub hunks: Vec<Hunk>,
+    /// The text of the recorded version, where that is neither of the two and may be needed.
+    pub recorded_text: Option<Vec<u8>>,
     pub old_target: Option<Target>,
     /// The test files that have changed along with it, each with its share of the commits.
     pub partners: Vec<(&'a str, f64)>,
@@ -69,7 +71,18 @@ impl<'a> Source<'a> {
         let differences = diff::differences(&old, &new, &matched);
         let texts = file.texts().filter(|_| !differences.is_empty() && !file.is_added_or_deleted());
         let hunks = texts.map_or(Vec::new(), |(old, new)| lines::hunks(old, new));
-        Self { cause, file, old, new, matched, differences, hunks, old_target: None, partners: Vec::new() }
+        Self {
+            cause,
+            file,
+            old,
+            new,
+            matched,
+            differences,
+            hunks,
+            recorded_text: None,
+            old_target: None,
+            partners: Vec::new(),
+        }
     }
 
     /// A planned change to a file, whose content is not known. `exists` says whether the map has the file.
@@ -96,6 +109,12 @@ impl<'a> Source<'a> {
 
     pub fn path(&self) -> &str {
         &self.file.path
+    }
+
+    /// The text of the recorded version, given its git id.
+    pub fn text_of(&self, recorded: &BlobId) -> Option<&[u8]> {
+        let same = self.file.old.iter().chain(&self.file.new).find(|version| version.entry.id == *recorded);
+        same.map_or(self.recorded_text.as_deref(), |version| version.text.as_deref())
     }
 
     pub fn is_doubtful(&self) -> bool {

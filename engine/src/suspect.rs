@@ -74,6 +74,7 @@ pub enum Aspect {
     Fixtures,
     Link,
     Locale,
+    Lock,
     Migration,
     Schema,
     Template,

@@ -129,6 +129,8 @@ topics! {
     Part = "part",
     /// A case that a filtered run had to choose from, as `path[locator]` or by its name.
     Offered = "offered",
+    /// The folder of a gem that was loaded, as `NAME-VERSION`. Under the empty key, the cases whose gems are all here.
+    Gem = "gem",
 }
 
 impl Topic {
@@ -165,6 +167,6 @@ impl Topic {
 
     /// Whether a node stays under its keys when its footprint is replaced. A run of a few tests would not show it again.
     pub fn outlives_footprints(self) -> bool {
-        matches!(self, Self::Cache | Self::CoChanged | Self::ReadBy | Self::Gained)
+        matches!(self, Self::Cache | Self::CoChanged | Self::ReadBy | Self::Gained | Self::Gem)
     }
 }

@@ -16,7 +16,7 @@ use crate::{Result, sources};
 
 const FILE: &str = "drift.bin";
 /// Raise it when the rules change what a drift holds.
-const EDITION: u32 = 4;
+const EDITION: u32 = 5;
 
 /// The outlines that have been parsed, for the next base that has the same versions of files.
 #[derive(Default)]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use impact_engine::{Cause, Parsed, Question, Source, Target};
 use impact_map_format::Map;
 use impact_model::{BlobId, ChangedFile, Entry, EntryKind, FileRole, Outline, Version, conventions};
+use impact_syntax::diff::Difference;
 use impact_syntax::ruby::outline_after_edit;
 use rayon::prelude::*;
 
@@ -77,7 +78,15 @@ fn source<'a>(mapped: Mapped<'a>, cause: Cause, file: Cow<'a, ChangedFile>, memo
     let new = outline(&file.new, old_text.map(|text| (&*old, text)))?;
     let old_target =
         file.old.as_ref().filter(|old| old.entry.kind == EntryKind::Link).map(|old| target(mapped, path, old));
-    Ok(Source { old_target, ..Source::new(cause, file, old, new) })
+    let mut source = Source { old_target, ..Source::new(cause, file, old, new) };
+    let is_in_body = |it: &Difference| matches!(it, Difference::Modified { head: false, .. });
+    let has_lines = entry.is_some_and(|(_, entry)| !entry.is_test) && !conventions::is_template(source.path());
+    if let Some((Some(blob), _)) = recorded.filter(|_| has_lines && source.differences.iter().any(is_in_body))
+        && source.text_of(blob).is_none()
+    {
+        source.recorded_text = mapped.project.repo.blob_if_at_hand(blob).and_then(as_text);
+    }
+    Ok(source)
 }
 
 fn target(Mapped { project, .. }: Mapped<'_>, path: &str, link: &Version) -> Target {

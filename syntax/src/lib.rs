@@ -6,6 +6,7 @@ mod collector;
 pub mod diff;
 pub mod dotenv;
 pub mod lines;
+pub mod lockfile;
 pub mod ruby;
 pub mod schema;
 mod template;

@@ -56,6 +56,7 @@ fn file(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
         _ if (is_untraced || conventions::is_whole_suite(path)) && is_code && source.reads_the_same() => {
             return out.traced(id, [Trace::always(How::Exact, Reason::OnlyComments)]);
         }
+        _ if conventions::LOCK_FILES.contains(&path) => Aspect::Lock,
         _ if conventions::is_whole_suite(path) => return out.everything(Reason::EveryTestDependsOnIt),
         _ if is_untraced => return out.unsure(Reason::Untraced, Wider::Suite),
         Cause::Assumed if is_traced => {

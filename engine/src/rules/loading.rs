@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use impact_model::{CaseId, Edit, NodeSet, SymbolKind, Topic, cases_of, conventions, others_of, text};
+use impact_model::{CaseId, Edit, NodeSet, SymbolKind, Topic, cases_of, conventions, others_of, symbols_of, text};
 
 use super::requires::required_by;
-use super::roles;
+use super::{branches, roles};
 use crate::cx::{Changed, Cx, SourceId};
 use crate::reason::Reason;
 use crate::signal::Signal;
@@ -103,6 +103,9 @@ fn may_raise(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
         }
     }
     let mut statements = code.ran();
+    if symbols_of(&statements).next().is_some() {
+        statements = branches::runners(cx, changed);
+    }
     if let (Edit::Removed, Some(name)) = (changed.edit, code.defined().filter(|_| code.is_definition())) {
         statements |= cx.facts.lookup(Topic::Constant, name);
     } else if changed.head && changed.edit != Edit::Added && conventions::declares_accessors(&symbol.name) {

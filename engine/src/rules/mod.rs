@@ -2,6 +2,7 @@
 //! `docs/selection.md` has them all in two tables.
 
 mod assets;
+mod branches;
 mod classes;
 mod constants;
 mod conventional;
@@ -13,6 +14,7 @@ mod effects;
 mod factories;
 mod files;
 mod fixtures;
+mod gems;
 mod kept;
 mod leaks;
 mod learnt;
@@ -53,6 +55,7 @@ pub const ALL: &[crate::solver::Rule] = &[
     factories::rule,
     files::rule,
     fixtures::rule,
+    gems::rule,
     kept::rule,
     leaks::rule,
     learnt::rule,

@@ -1,12 +1,12 @@
-//! Code that differs reaches whoever ran it. Those that ran its changed lines rank first.
+//! Code that differs reaches whoever ran it and can see the edit. Those that ran its changed lines rank first.
 
 use impact_model::{Edit, NodeSet, Symbol, SymbolKind, Topic, cases_of};
 use impact_syntax::lines::Hunk;
 
+use super::branches;
 use super::roles::{self, Role};
 use crate::cx::{Changed, Cx};
 use crate::reason::Reason;
-use crate::settings::Granularity;
 use crate::signal::Signal;
 use crate::step::Steps;
 use crate::suspect::Suspect;
@@ -32,16 +32,13 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
 
 fn runners(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
     let (code, latest) = (changed.code, changed.latest);
-    let mut ran = code.ran();
+    let mut ran = branches::runners(cx, changed);
     let on_lines = ran_lines(code, changed.hunks.iter().map(|hunk: &Hunk| &hunk.old)) & &ran;
     out.reach(cases_of(&on_lines), Signal::Line, Reason::RunsChangedLines(code.name()));
     // A map that was recorded after the edit knows who runs its new lines. That only ranks them.
     if code.symbol().body.hash != latest.symbol().body.hash {
-        let on_new_lines = ran_lines(latest, changed.hunks.iter().map(|hunk| &hunk.new)) & latest.ran();
+        let on_new_lines = ran_lines(latest, changed.hunks.iter().map(|hunk| &hunk.new)) & &ran;
         out.reach(cases_of(&on_new_lines), Signal::Line, Reason::RunsChangedLines(latest.name()));
-    }
-    if cx.settings.granularity == Granularity::Line && !on_lines.is_empty() && !changed.head {
-        ran = on_lines;
     }
     // A block that only ever ran as its own statement is dealt with as that statement.
     if code.kind() == SymbolKind::Block && changed.head {

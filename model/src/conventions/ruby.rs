@@ -92,6 +92,25 @@ pub const DISPATCHERS: &[&str] = &["send", "__send__", "method"];
 /// Calls that take the name of a constant.
 pub const CONSTANT_CALLS: &[&str] =
     &["const_set", "const_get", "remove_const", "private_constant", "public_constant", "deprecate_constant"];
+/// Calls that see a method's locals without naming them, and the parameters that a block has by using them.
+pub const SEES_LOCALS: &[&str] = &[
+    "binding",
+    "eval",
+    "local_variables",
+    "instance_eval",
+    "class_eval",
+    "module_eval",
+    "_1",
+    "_2",
+    "_3",
+    "_4",
+    "_5",
+    "_6",
+    "_7",
+    "_8",
+    "_9",
+];
+
 pub const CONSTRUCTOR: &str = "initialize";
 /// What Ruby calls in place of a method that is not there.
 pub const FALLBACK: &str = "method_missing";
@@ -196,4 +215,10 @@ pub fn is_shared(target: &str, writer: SymbolKind) -> bool {
 
 pub fn lists_classes(call: &str) -> bool {
     SUBCLASS_LISTERS.contains(&call) || call == CONSTANT_LISTER
+}
+
+/// `$1`, `$~` and the like, which look global and belong to one call.
+pub fn is_of_last_match(variable: &str) -> bool {
+    let name = variable.strip_prefix('$').unwrap_or_default();
+    matches!(name, "~" | "&" | "`" | "'" | "+") || name.parse::<u32>().is_ok_and(|group| group > 0)
 }

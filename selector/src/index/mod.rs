@@ -83,8 +83,11 @@ pub fn build(
     libraries::follow_sql(repo, &mut data);
     let executables = snapshot.files.iter().filter(|(_, entry)| entry.is_executable).map(|(path, _)| path.as_str());
     executables.chain([""]).for_each(|path| data.add(Topic::Executable, path, &mark()));
-    // These tell of a file or a block, and hold when the test that happened to show it has left the map.
-    let lasting = [Topic::Asked, Topic::Once, Topic::FixtureTable, Topic::Settings];
+    if let Some(cases) = data.keys.get_mut(&(Topic::Gem, String::new())) {
+        cases.insert_range(0..data.cases.len() as u32);
+    }
+    // These tell of a file, a gem or a block, and hold when the test that showed it has left the map.
+    let lasting = [Topic::Asked, Topic::Once, Topic::FixtureTable, Topic::Settings, Topic::Gem];
     data.keys.iter_mut().filter(|((topic, _), _)| lasting.contains(topic)).for_each(|(_, nodes)| *nodes |= mark());
     Ok(data)
 }

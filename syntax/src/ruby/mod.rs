@@ -3,10 +3,12 @@
 pub mod branches;
 pub mod definitions;
 pub(crate) mod endless;
+mod meaning;
 pub mod mutations;
 mod nodes;
 mod outline;
 pub(crate) mod parser;
+pub mod parting;
 mod reuse;
 mod shortcut;
 mod tokens;

@@ -1,0 +1,76 @@
+//! Within a method: a test that did not get to the edited statements cannot see the edit.
+//!
+//! The recording shows which lines of *its* version each test ran. A test that ran none of those at which the old
+//! or the new version parts ways with it does the same in all three. That holds only while its way through the method
+//! is the recorded one, so nobody is spared whose footprint is outdated, or where an earlier test may decide the way.
+
+use std::ops::RangeInclusive;
+
+use impact_model::{Edit, NodeSet, ScopeKind, Symbol, Topic, cases_of, conventions, others_of, reference};
+use impact_syntax::{lines, ruby::parting};
+
+use crate::cx::{Changed, Cx};
+use crate::settings::Granularity;
+use crate::source::Cause;
+use crate::view::Code;
+
+/// Those who ran an edited symbol, less those who cannot see the edit.
+pub fn runners(cx: &Cx<'_>, changed: Changed<'_>) -> NodeSet {
+    let ran = changed.code.ran();
+    let is_in_body = changed.edit == Edit::Modified && !changed.head && changed.code.kind().is_method();
+    let may_narrow = is_in_body && cx.settings.granularity == Granularity::Line && ran.len() > 1;
+    let spared = may_narrow.then(|| passers_by(cx, changed, &ran)).flatten();
+    ran - (spared.unwrap_or_default() - &cx.outdated)
+}
+
+/// The nodes that entered the method, and got to nothing that differs.
+fn passers_by(cx: &Cx<'_>, changed: Changed<'_>, ran: &NodeSet) -> Option<NodeSet> {
+    let (source, recorded) = (cx.source(changed.id.0), changed.code.view.recorded.as_ref()?);
+    let (known, (old, new)) = (changed.code.counterpart()?, source.file.texts()?);
+    if source.cause != Cause::Changed || [changed.code, changed.latest].iter().any(|it| has_memory(cx, *it)) {
+        return None;
+    }
+    let known_text = text_of(known, source.text_of(recorded.entry.blob.as_ref()?)?)?;
+    // The first line is credited with all who entered.
+    let mut hits = cx.facts.lines(recorded.id);
+    hits.retain(|(line, _)| *line > known.first_line && *line <= known.last_line);
+    hits.iter_mut().for_each(|(line, _)| *line -= known.first_line - 1);
+    let was_run = |lines: RangeInclusive<u32>| hits.iter().any(|(line, _)| lines.contains(line));
+
+    let mut differing = Vec::new();
+    for (version, text) in [(changed.code, old), (changed.latest, new)] {
+        let text = text_of(version.symbol(), text)?;
+        if text != known_text {
+            differing.extend(parting::lines(known_text, text, &was_run)?);
+        }
+    }
+    let there = hits.iter().filter(|(line, _)| differing.iter().any(|lines| lines.contains(line)));
+    let reaching = there.fold(NodeSet::new(), |all, (_, nodes)| all | cx.facts.set(*nodes));
+    let entering = cx.facts.set(hits.first()?.1);
+    // A block of the method may outlive the call that made it, with the locals that the edit set.
+    let has_left_blocks = others_of(&reaching).next().is_some() || !cases_of(ran).is_subset(&entering);
+    (!has_left_blocks && !reaching.is_empty()).then(|| entering - reaching - own_caches(cx, changed.code, ran))
+}
+
+/// The whole lines of a symbol.
+fn text_of<'a>(symbol: &Symbol, file: &'a [u8]) -> Option<&'a [u8]> {
+    let start_of = |line: u32| lines::split(file).take(line as usize).map(<[u8]>::len).sum::<usize>();
+    file.get(start_of(symbol.first_line.checked_sub(1)?)..start_of(symbol.last_line)).filter(|_| symbol.whole_lines)
+}
+
+/// Whether a method uses a variable that outlives a test, and so may skip what an earlier test has done.
+fn has_memory(cx: &Cx<'_>, method: Code<'_>) -> bool {
+    let (symbol, is_kept) = (method.symbol(), !cx.facts.lookup_any(Topic::Kept, method.owner()).is_empty());
+    let mut variables = symbol.words(reference::VARIABLE).filter(|name| !conventions::is_of_last_match(name));
+    variables.any(|name| is_kept || conventions::is_shared(name, symbol.kind))
+        || symbol.words(reference::WRITES).any(|target| conventions::is_shared(target, symbol.kind))
+}
+
+/// The caches that are filled in the method's own file. Their fills begin in the middle of a call.
+fn own_caches(cx: &Cx<'_>, method: Code<'_>, ran: &NodeSet) -> NodeSet {
+    let is_own = |node: &impact_model::Node| {
+        let impact_model::Node::Scope(id) = node else { return false };
+        cx.facts.scope(*id).is_some_and(|(it, _)| it.kind == ScopeKind::Fill && it.label.starts_with(method.path()))
+    };
+    others_of(ran).filter(is_own).map(impact_model::Node::number).collect()
+}
