@@ -5,7 +5,7 @@ require_relative "probes/constants"
 require_relative "probes/database"
 require_relative "probes/factories"
 require_relative "probes/files"
-require_relative "probes/gems"
+require_relative "probes/loaded_gems"
 require_relative "probes/routes"
 require_relative "probes/settings"
 require_relative "probes/singletons"
@@ -16,7 +16,7 @@ require_relative "probes/views"
 module ImpactRecorder
   # One probe for each kind of dependency that no executed line shows.
   module Probes
-    ALL = [Commands, Constants, Database, Factories, Files, Gems, Routes, Settings, Singletons, Translations,
+    ALL = [Commands, Constants, Database, Factories, Files, LoadedGems, Routes, Settings, Singletons, Translations,
            Variables, Views].freeze
 
     # The names by which the selector asks whether a probe found its library.

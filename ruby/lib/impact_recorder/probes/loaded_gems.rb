@@ -3,7 +3,7 @@
 module ImpactRecorder
   module Probes
     # The gems of which a process loaded anything, by the names of their folders, such as `rack-3.1.8`.
-    module Gems
+    module LoadedGems
       FOLDER = %r{(?<=/)[^/]+-\d[^/]*(?=/)}n
 
       class << self
