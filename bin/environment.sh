@@ -44,7 +44,7 @@ installable_tools() {
   # Gems are installed only for the Ruby on PATH.
   if [ -z "${IMPACT_TEST_RUBY:-}" ]; then echo rails rspec pg; fi
   if has_apt; then echo nginx; fi
-  if has_command micromamba; then echo newest-ruby weed actionlint postgres; fi
+  if has_command micromamba; then echo newest-ruby weed actionlint postgres redis-server; fi
 }
 
 # Prints the major and minor version of a Ruby executable, such as 3.1.

@@ -1,7 +1,9 @@
 # frozen_string_literal: true
 
 require_relative "libraries"
+require_relative "frameworks/aliases"
 require_relative "frameworks/minitest"
+require_relative "frameworks/queues"
 require_relative "frameworks/rspec"
 require_relative "frameworks/test_unit"
 
@@ -30,7 +32,7 @@ module ImpactRecorder
       def drive(driver)
         @driver = driver
         install
-        ADAPTERS.each(&:install_choosing)
+        [*ADAPTERS, Queues].each(&:install_choosing)
       end
 
       # Gives what is to be called when the case is over. The driver's work is no part of what is observed.
@@ -71,7 +73,7 @@ module ImpactRecorder
       private
 
       def install
-        @install ||= ADAPTERS.each(&:install)
+        @install ||= [*ADAPTERS, Queues].each(&:install)
       end
 
       def tell = @observer && Guard.run { yield @observer }

@@ -31,7 +31,9 @@ module ImpactRunner
 
     # Places the items, and says which known cases exist. `loaded` are files that may have none left.
     def place(items, loaded)
-      write("began")
+      # One run may load its files in several batches.
+      write("began") unless @under_way
+      @under_way = true
       @began_in = Process.pid
       loaded.to_h { |path| [path, []] }.merge(items.group_by(&:path)).each { |path, own| place_file(path, own) }
     end
@@ -41,6 +43,7 @@ module ImpactRunner
       real = plan.setting("real")
       $LOADED_FEATURES.each { |path| write("borrowed", path) if path.b.start_with?(real) } if real
       write("ended") unless stopped?
+      @under_way = false
     end
 
     def filtered = write("filtered")

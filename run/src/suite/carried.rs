@@ -14,7 +14,9 @@ macro_rules! carry {
     ($($path:literal),* $(,)?) => {
         $crate::carry![@only
             "impact_recorder/frameworks.rb",
+            "impact_recorder/frameworks/aliases.rb",
             "impact_recorder/frameworks/minitest.rb",
+            "impact_recorder/frameworks/queues.rb",
             "impact_recorder/frameworks/rspec.rb",
             "impact_recorder/frameworks/test_unit.rb",
             "impact_recorder/guard.rb",

@@ -71,7 +71,7 @@ module ImpactRecorder
         def run(...)
           test = Case.new(self.class, name, self)
           test.choice = Choosing.choice_of(self.class, name)
-          return Choosing.skipped(self) if test.choice && Frameworks.driver.stopped?
+          return Choosing.skipped(self) if test.choice && Choosing.passes_over?(test.choice)
 
           ended = Frameworks.case_began(test)
           super.tap { ended.call }
@@ -137,13 +137,14 @@ module ImpactRecorder
             @depth -= 1
           end
 
+          # A process may run Minitest once for each batch of files.
           def choose
-            return unless @depth == 1 && @choices.nil? && driver.drives?("minitest")
+            return unless @depth == 1 && driver.drives?("minitest")
 
             driver.start("minitest", require_files: true)
-            cases = all_cases
+            cases = new_cases
             driver.choose("minitest", cases.values.flat_map(&:values), Minitest.loaded_files)
-            @choices = cases
+            @choices = cases.merge!(@choices || {})
           end
 
           def in_order(options)
@@ -153,6 +154,15 @@ module ImpactRecorder
             @ranking = true
             yield.tap { driver.ended }
           end
+
+          def from_queue(queue)
+            return yield unless queue && choosing?
+
+            @queued = true
+            yield.tap { driver.ended }
+          end
+
+          def passes_over?(choice) = driver.stopped? || (@queued && choice.rank.nil?)
 
           # Only the runner's own look at the classes is answered. One with no chosen case runs no hook.
           def ranked(classes)
@@ -172,9 +182,9 @@ module ImpactRecorder
 
           def choice_of(klass, name) = (@choices.dig(klass, name.to_s)&.choice if choosing?)
 
-          # A worker has to answer for each case that was queued before the stop.
+          # A worker has to answer for each case that it is handed.
           def skipped(test)
-            raise ::Minitest::Skip, "stopped at the first failure"
+            raise ::Minitest::Skip, driver.stopped? ? "stopped at the first failure" : "left out by impact"
           rescue ::Minitest::Skip => e
             test.failures << e
             test.time = 0
@@ -188,8 +198,8 @@ module ImpactRecorder
           # A run that a test starts is none of the driver's.
           def choosing? = @choices && @depth == 1
 
-          def all_cases
-            classes = ::Minitest::Runnable.runnables.select { |klass| klass <= ::Minitest::Test }
+          def new_cases
+            classes = ::Minitest::Runnable.runnables.select { |it| it <= ::Minitest::Test && !@choices&.key?(it) }
             classes.each_with_object({}.compare_by_identity) do |klass, cases|
               cases[klass] = klass.runnable_methods.map(&:to_s).sort.to_h { |name| [name, Case.new(klass, name)] }
             end
@@ -213,17 +223,20 @@ module ImpactRecorder
 
         def install
           Libraries.on("Minitest::Runnable", :runnable_methods) do |runnable|
-            runnable.singleton_class.prepend(Homes, runnable.respond_to?(:run_suite) ? GroupSince6 : Group)
+            runnable.singleton_class.prepend(Homes)
+            Aliases.prepend_to_singleton(runnable, runnable.respond_to?(:run_suite) ? GroupSince6 : Group)
           end
-          Libraries.on("Minitest::Test", :capture_exceptions) { |test| test.prepend(Run) }
+          Libraries.on("Minitest::Test", :capture_exceptions) { |test| Aliases.prepend_to(test, Run) }
         end
 
         def install_choosing
           Libraries.on("Minitest::Runnable", :runnable_methods) do |runnable|
-            ::Minitest.singleton_class.prepend(Choosing::Entry)
+            Aliases.prepend_to_singleton(::Minitest, Choosing::Entry)
             runnable.singleton_class.prepend(Choosing::Classes)
           end
-          Libraries.on("Minitest::Test", :capture_exceptions) { |test| test.singleton_class.prepend(Choosing::Methods) }
+          Libraries.on("Minitest::Test", :capture_exceptions) do |test|
+            Aliases.prepend_to_singleton(test, Choosing::Methods)
+          end
         end
 
         # `ruby -rminitest/autorun` registers its exit handler before anyone else can.

@@ -20,11 +20,13 @@ module ImpactRecorder
         def locator = metadata[:scoped_id]
         def name = @example.full_description
         def id(project) = "#{project.relative(file).to_s.b}[#{locator}]"
-        def status = @example.execution_result.status
         def ran? = !::RSpec.configuration.dry_run?
         def seconds = @example.execution_result.run_time
-        def failure = (failure_of(@example.execution_result.exception) if status == :failed)
+        def failure = (failure_of(@example.execution_result.exception || @example.exception) if status == :failed)
         def retried = @forgotten.slice!(0..).map { |error| failure_of(error) }
+
+        # One that a queue takes back after its failure gets no result.
+        def status = @example.execution_result.status || (:failed if @example.exception)
 
         # A one-liner has no name until it has run.
         def name_in_source = (metadata[:full_description].to_s.b unless metadata[:description].to_s.empty?)
@@ -156,23 +158,25 @@ module ImpactRecorder
 
           def files(given) = driven? ? driver.files("rspec", given) : given
 
-          def start(configuration)
-            return unless driven?
+          def start(configuration) = (attach(configuration) if driven?)
 
-            driver.start("rspec")
-            @configuration = configuration
-            core = ::RSpec::Core
-            { core::FilterManager => Filter, core::World => World, core::Example => Attempts,
-              core::Ordering::Random => RandomOrder }.each { |owner, hook| owner.prepend(hook) }
+          # Yields those of the paths that are to be loaded. A path may end with the ids of some examples.
+          def batch(configuration, paths)
+            return yield paths unless @depth == 1 && driver.drives?("rspec")
+
+            attach(configuration)
+            files = paths.to_h { |path| [path, path.sub(/\[[\d:,]+\]\z/, "")] }
+            files.select! { |_, file| driver.files("rspec", [file]).any? }
+            yield(files.keys).tap { choose(configuration, files.values) }
           end
 
-          def choose(configuration)
+          def choose(configuration, files = nil)
             world = ::RSpec.world
             # After an error in loading, examples are missing that do exist.
             return if !configuration.equal?(@configuration) || world.wants_to_quit
 
             fresh = world.all_examples.reject { |it| @cases.key?(it) }.map { |it| @cases[it] = Case.new(it) }
-            driver.choose("rspec", fresh, configuration.files_to_run)
+            driver.choose("rspec", fresh, files || configuration.files_to_run)
             world.filtered_examples.clear
           end
 
@@ -201,6 +205,14 @@ module ImpactRecorder
           private
 
           def driver = Frameworks.driver
+
+          def attach(configuration)
+            driver.start("rspec")
+            @configuration = configuration
+            core = ::RSpec::Core
+            { core::FilterManager => Filter, core::World => World, core::Example => Attempts,
+              core::Ordering::Random => RandomOrder }.each { |owner, hook| owner.prepend(hook) }
+          end
 
           # A process may run RSpec several times, but a run that an example starts is none of the driver's.
           def driven? = @depth.zero? && driver.drives?("rspec")

@@ -149,7 +149,10 @@ module ImpactRecorder
         attr_reader :cases
 
         def install
-          Libraries.on(TEST_CLASS, :run_test) { |it| it.prepend(Run).singleton_class.prepend(Minitest::Homes) }
+          Libraries.on(TEST_CLASS, :run_test) do |test|
+            Aliases.prepend_to(test, Run)
+            test.singleton_class.prepend(Minitest::Homes)
+          end
           Libraries.on("Test::Unit::TestSuite", :run) { |it| it.prepend(Suite) }
           Libraries.on("Test::Unit::TestResult", :add_error) { |it| it.prepend(Result) }
           Libraries.on("Test::Unit::AutoRunner", :process_args) { |it| it.prepend(Runner) }
