@@ -117,6 +117,17 @@ module ImpactRecorder
           def runnable_methods = Choosing.wanted(self, super)
         end
 
+        # Prepended to Minitest::TestTask, whose command requires every file that its globs match.
+        module Task
+          def make_test_cmd(globs = test_globs)
+            # A checkpoint keeps the command that it booted with, whatever later runs want.
+            return super if ENV.key?("IMPACT_WARM_UP") || !Frameworks.driver.drives?("minitest")
+
+            wanted = Dir[*globs].then { |given| Frameworks.driver.files("minitest", given) & given }
+            super(wanted.map { |path| path.gsub(/[*?\[\]{}\\]/) { |sign| "\\#{sign}" } })
+          end
+        end
+
         # The classes in an order that survives Minitest's shuffle.
         class Ranked < Array
           def shuffle(*) = to_a
@@ -230,6 +241,7 @@ module ImpactRecorder
         end
 
         def install_choosing
+          Libraries.on("Minitest::TestTask", :make_test_cmd) { |task| task.prepend(Choosing::Task) }
           Libraries.on("Minitest::Runnable", :runnable_methods) do |runnable|
             Aliases.prepend_to_singleton(::Minitest, Choosing::Entry)
             runnable.singleton_class.prepend(Choosing::Classes)
