@@ -10,6 +10,9 @@ pub fn of(case: Code<'_>) -> Option<String> {
     let symbol = case.symbol();
     let mut around: Vec<Code<'_>> = case.ancestors().filter(|outer| outer.kind() != SymbolKind::Branch).collect();
     around.pop();
+    if framework(case) == Framework::TestUnit {
+        return in_test_unit(case, &around);
+    }
     let in_class = around.first().filter(|parent| parent.kind() == SymbolKind::Class).and_then(|it| it.defined());
     match (symbol.kind, in_class) {
         (SymbolKind::Method, Some(class)) => return Some(format!("{class}#{}", symbol.name)),
@@ -44,10 +47,26 @@ pub fn of(case: Code<'_>) -> Option<String> {
     }
     match framework(case) {
         Framework::Rspec => Some(rspec_description(parts, description)),
-        Framework::Minitest => position_in_spec(case.view.outline, case.index).map(|position| {
+        Framework::Minitest | Framework::TestUnit => position_in_spec(case.view.outline, case.index).map(|position| {
             let path: Vec<String> = parts.into_iter().map(|(part, _)| part).collect();
             format!("{}#test_{position:04}_{description}", path.join("::"))
         }),
+    }
+}
+
+/// `around` is what holds the case, innermost first. Rows of data add labels that the source does not decide.
+fn in_test_unit(case: Code<'_>, around: &[Code<'_>]) -> Option<String> {
+    let (symbol, is_nested) = (case.symbol(), |it: &&Code<'_>| it.symbol().name == conventions::SUB_TEST_CASE);
+    let (nested, outside) = around.split_at(around.iter().take_while(is_nested).count());
+    let class = outside.first().filter(|it| it.kind() == SymbolKind::Class)?;
+    if class.inwards().any(|it| it.symbol().name.split('_').next() == Some(conventions::TEST_DATA)) {
+        return None;
+    }
+    let names = std::iter::once(class.defined()).chain(nested.iter().rev().map(|it| it.symbol().literal()));
+    let class = names.collect::<Option<Vec<_>>>()?.join("::");
+    match symbol.kind {
+        SymbolKind::Method => Some(format!("{class}#{}", symbol.name)),
+        _ => Some(format!("{class}#test: {}", symbol.literal().filter(|_| !conventions::is_numbered(symbol))?)),
     }
 }
 
@@ -55,8 +74,9 @@ pub fn of(case: Code<'_>) -> Option<String> {
 fn framework(case: Code<'_>) -> Framework {
     let facts = case.view.facts;
     let may_be_spec = conventions::framework_by_name(case.path()) != Some(Framework::Minitest);
-    let sample = case.view.cases().min().or((facts.case_count() > 0 && may_be_spec).then_some(0));
-    sample.map_or(Framework::Minitest, |number| facts.case(CaseId(number)).framework)
+    let of = |number| facts.case(CaseId(number)).framework;
+    let of_suite = || (facts.case_count() > 0).then(|| of(0)).filter(|it| may_be_spec || *it != Framework::Rspec);
+    case.view.cases().min().map(of).or_else(of_suite).unwrap_or_default()
 }
 
 fn join_with_underscore(joined: String, word: &str) -> String {

@@ -117,6 +117,7 @@ pub enum Framework {
     #[default]
     Minitest,
     Rspec,
+    TestUnit,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -36,7 +36,11 @@ fn start(ruby_version: String) -> bool {
 fn end_case(serial: u32, fields: RArray) -> Result<(), Error> {
     let path = text(fields.entry(1)?);
     let result = CaseResult {
-        framework: if text(fields.entry(0)?) == "rspec" { Framework::Rspec } else { Framework::Minitest },
+        framework: match text(fields.entry(0)?).as_str() {
+            "rspec" => Framework::Rspec,
+            "test-unit" => Framework::TestUnit,
+            _ => Framework::Minitest,
+        },
         path: project_path(&path).unwrap_or(path),
         line: fields.entry::<i64>(2)?.try_into().unwrap_or(0),
         name: text(fields.entry(3)?),

@@ -117,12 +117,15 @@ impl Commands {
                 _ if self.runs_rspec() == (*framework == Framework::Rspec) => return self.main.clone(),
                 Framework::Rspec => (Shape::Rspec, &[]),
                 Framework::Minitest if self.has_rails => (Shape::Rails, &[]),
-                Framework::Minitest => (Shape::Script, &["-e", LOAD_FILES]),
+                Framework::Minitest | Framework::TestUnit => (Shape::Script, &["-e", LOAD_FILES]),
             };
             let words = self.runner(*framework).iter().chain(last).map(|word| (*word).to_owned()).collect();
             Command { suite: SuiteCommand { words, ..self.main.suite.clone() }, shape }
         };
-        needed.iter().map(usual).collect()
+        let mut commands: Vec<_> = needed.iter().map(usual).collect();
+        // Minitest and test-unit share one.
+        commands.dedup_by_key(|command| command.shape);
+        commands
     }
 
     fn runner(&self, framework: Framework) -> Vec<&'static str> {
@@ -131,7 +134,7 @@ impl Commands {
             Framework::Rspec if self.has_rspec_stub => vec!["bin/rspec"],
             Framework::Rspec => [launcher, &["rspec"]].concat(),
             Framework::Minitest if self.has_rails => vec!["bin/rails", "test"],
-            Framework::Minitest => [launcher, &["ruby", "-Ilib", "-Itest"]].concat(),
+            Framework::Minitest | Framework::TestUnit => [launcher, &["ruby", "-Ilib", "-Itest"]].concat(),
         }
     }
 
@@ -145,7 +148,12 @@ impl Commands {
                 format!("{} -n {}", quote(&path), quote(method))
             }
             (Framework::Minitest, Some(_)) => format!("{} -n {}", quote(&path), quote(&exact_pattern(&case.name))),
-            (Framework::Minitest, None) => quote(&path),
+            (Framework::TestUnit, Some(method)) => {
+                let class =
+                    if has_namesake { format!(" -t {}", quote(&exact_pattern(&case.locator))) } else { String::new() };
+                format!("{} -n {}{class}", quote(&path), quote(method))
+            }
+            (_, None) => quote(&path),
         };
         let of_specs = framework == Framework::Minitest && !self.has_rails && path.starts_with("spec/");
         format!("{}{} {arguments}", self.runner(framework).join(" "), if of_specs { " -Ispec" } else { "" })

@@ -135,6 +135,11 @@ impl Known<'_, '_> {
         let map = &self.selector.map;
         // Cases are sorted by file, so `spec/` comes before `test/`.
         let has_specs = self.runs_rspec || map.case(CaseId(0)).is_ok_and(|case| case.framework == Framework::Rspec);
-        if has_specs && path.ends_with("_spec.rb") { Framework::Rspec } else { Framework::Minitest }
+        let last = map.case(CaseId((map.case_count() as u32).wrapping_sub(1))).map(|case| case.framework);
+        match last {
+            _ if has_specs && path.ends_with("_spec.rb") => Framework::Rspec,
+            Ok(Framework::TestUnit) => Framework::TestUnit,
+            _ => Framework::Minitest,
+        }
     }
 }

@@ -34,7 +34,7 @@ impl Plan<'_> {
         let is_needed = |framework: &Framework| {
             self.roster.files.values().any(|it| it.framework == *framework && self.roster.is_due(it))
         };
-        [Framework::Minitest, Framework::Rspec].into_iter().filter(is_needed).collect()
+        [Framework::Minitest, Framework::TestUnit, Framework::Rspec].into_iter().filter(is_needed).collect()
     }
 
     /// `settings` are further options, each as `name=value`.

@@ -7,3 +7,4 @@ mod coverage;
 mod mcp;
 mod mcp_settings;
 mod report;
+mod test_unit;

@@ -1,12 +1,19 @@
-//! Finds the failed tests in what Minitest and RSpec print.
+//! Finds the failed tests in what Minitest, test-unit and RSpec print.
 
 use std::collections::BTreeSet;
 
-pub fn failed_tests(output: &str) -> BTreeSet<&str> {
+pub fn failed_tests(output: &str) -> BTreeSet<String> {
     let minitest = (output.lines().zip(output.lines().skip(1)))
         .filter(|(heading, _)| heading.ends_with("Failure:") || heading.ends_with("Error:"))
         .filter_map(|(_, line)| minitest_name(line));
-    minitest.chain(output.lines().filter_map(rspec_name)).collect()
+    let others = output.lines().filter_map(test_unit_name);
+    minitest.chain(output.lines().filter_map(rspec_name)).map(str::to_owned).chain(others).collect()
+}
+
+/// Reads `Failure: test_total(CartTest)`, and `Error: test_total(CartTest): oops`.
+fn test_unit_name(line: &str) -> Option<String> {
+    let (method, rest) = line.strip_prefix("Failure: ").or(line.strip_prefix("Error: "))?.split_once('(')?;
+    Some(format!("{}#{method}", rest.split_once(')')?.0)).filter(|_| method.starts_with("test"))
 }
 
 /// Reads `CartTest#test_total [test/cart_test.rb:6]:`, where the location is optional.

@@ -85,7 +85,7 @@ impl Player<'_> {
     fn fails(&self, tests: &[Test]) -> Result<(), String> {
         let finished = self.project.shell(self.suite());
         let failed = failed_tests(&finished.stdout);
-        let claimed: BTreeSet<&str> = tests.iter().map(|&(_, name)| name).collect();
+        let claimed: BTreeSet<String> = tests.iter().map(|&(_, name)| name.to_owned()).collect();
         if failed != claimed || finished.status.success() != claimed.is_empty() {
             return Err(format!("the scenario is wrong: the suite fails {failed:?}\n{finished}"));
         }

@@ -266,7 +266,7 @@ fn add_users(data: &MapData, known: &Known<'_>, keys: &mut Keys) {
             .filter(|it| known.defines(it))
             .for_each(|it| add(keys, Topic::Kept, it, &outside_cases));
     }
-    for (number, case) in data.cases.iter().enumerate().filter(|(_, case)| case.framework == Framework::Minitest) {
+    for (number, case) in data.cases.iter().enumerate().filter(|(_, case)| case.framework != Framework::Rspec) {
         own.entry(case.locator.clone()).or_default().insert(number as u32);
     }
     for class in known.classes.values() {
