@@ -5,6 +5,7 @@ use std::path::Path;
 use impact_map_format::Framework;
 use impact_selector::{Project, Result, text};
 
+use crate::queue::Queue;
 use crate::roster::Case;
 use crate::suite::{SuiteCommand, runner};
 
@@ -37,6 +38,7 @@ pub struct Command {
 
 pub struct Commands {
     main: Command,
+    pub queue: Option<Queue>,
     /// The user named none, so each framework gets its usual one.
     is_usual: bool,
     is_given: bool,
@@ -93,8 +95,12 @@ impl Commands {
         let is_usual = given.is_empty() && project.config.command.is_none();
         let is_script = is_usual && suite.words.iter().any(|word| word == "-e");
         let has = |name: &str| project.root.join(name).exists();
+        let queue = Queue::of(&suite.words);
+        let shape =
+            if is_script { Shape::Script } else { queue.map_or_else(|| shape_of(&suite.words), |_| Shape::Other) };
         Ok(Self {
-            main: Command { shape: if is_script { Shape::Script } else { shape_of(&suite.words) }, suite },
+            main: Command { shape, suite },
+            queue,
             is_usual,
             is_given: !given.is_empty(),
             is_bundled: has("Gemfile.lock") || has("gems.locked"),
@@ -104,17 +110,24 @@ impl Commands {
     }
 
     pub fn runs_rspec(&self) -> bool {
-        self.main.shape == Shape::Rspec
+        self.main.shape == Shape::Rspec || self.queue.is_some_and(|queue| queue.is_of_rspec)
+    }
+
+    /// As [`Self::for_frameworks`], for the first boot of a run, which alone may take its tests from a queue.
+    pub fn for_what_is_due(&self, needed: &[Framework]) -> Vec<Command> {
+        if self.queue.is_some() { vec![self.main.clone()] } else { self.for_frameworks(needed) }
     }
 
     /// The commands that between them run these frameworks.
     pub fn for_frameworks(&self, needed: &[Framework]) -> Vec<Command> {
-        if !self.is_usual || needed.is_empty() {
+        if self.queue.is_none() && (!self.is_usual || needed.is_empty()) {
             return vec![self.main.clone()];
         }
         let usual = |framework: &Framework| {
             let (shape, last): (_, &[&str]) = match framework {
-                _ if self.runs_rspec() == (*framework == Framework::Rspec) => return self.main.clone(),
+                _ if self.queue.is_none() && self.runs_rspec() == (*framework == Framework::Rspec) => {
+                    return self.main.clone();
+                }
                 Framework::Rspec => (Shape::Rspec, &[]),
                 Framework::Minitest if self.has_rails => (Shape::Rails, &[]),
                 Framework::Minitest | Framework::TestUnit => (Shape::Script, &["-e", LOAD_FILES]),

@@ -21,6 +21,8 @@ pub struct Course {
     pub keeps_owing: bool,
     /// The command failed, and perhaps not only for its failing tests.
     pub has_doubtful_status: bool,
+    /// How many cases a queue gave to other workers.
+    pub elsewhere: Option<usize>,
     pub first_failure: Option<SystemTime>,
     /// By case: how it did at the base, or None if it is not there.
     pub at_base: BTreeMap<usize, Option<Attempt>>,
@@ -44,6 +46,7 @@ impl Default for Course {
             was_filtered: false,
             keeps_owing: false,
             has_doubtful_status: false,
+            elsewhere: None,
             first_failure: None,
             replayed: BTreeSet::new(),
             with_neighbours: BTreeMap::new(),

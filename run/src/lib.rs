@@ -24,6 +24,7 @@ mod messages;
 mod options;
 mod past;
 mod plan;
+mod queue;
 pub mod record;
 pub mod refresh;
 mod remember;

@@ -15,6 +15,8 @@ pub struct Report {
     pub results: Vec<CaseReport>,
     /// The recorded tests that the change deletes, renames or comments out.
     pub deleted: Vec<TestName>,
+    /// Under a queue runner: how many known cases were left to other workers.
+    pub elsewhere: Option<usize>,
     /// What went wrong outside any test.
     pub errors: Vec<SuiteError>,
     pub interrupted: bool,
@@ -42,7 +44,7 @@ impl Report {
             Conclusion::Interrupted
         } else if !self.errors.is_empty() || self.results.iter().any(|result| result.verdict.blocks()) {
             Conclusion::Failed
-        } else if !self.results.is_empty() {
+        } else if !self.results.is_empty() || self.elsewhere.is_some() {
             Conclusion::Passed
         } else if self.selection.files.is_empty() {
             Conclusion::NothingChanged

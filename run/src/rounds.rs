@@ -99,7 +99,7 @@ impl<'a, 's> Rounds<'a, 's> {
             count => Round::Selected(count),
         }));
         course.is_complete = true;
-        for command in commands.for_frameworks(&plan.frameworks()) {
+        for command in commands.for_what_is_due(&plan.frameworks()) {
             let mut on_failure = |case: &Case| {
                 if !self.inquiry.past.tends_to_fail(case) {
                     course.first_failure.get_or_insert_with(SystemTime::now);
@@ -115,7 +115,10 @@ impl<'a, 's> Rounds<'a, 's> {
             course.has_doubtful_status |= !ending.status.success() && !is_runners;
             course.was_filtered |= ending.was_filtered;
             course.errors.extend(errors_of(&ending, launcher));
-            course.is_complete &= ending.is_complete && course.errors.is_empty();
+            let queue = commands.queue.filter(|_| course.errors.is_empty());
+            course.elsewhere = queue.and_then(|queue| queue.leave_to_others(roster, &ending));
+            course.was_filtered |= course.elsewhere.is_some();
+            course.is_complete &= (ending.is_complete || course.elsewhere.is_some()) && course.errors.is_empty();
         }
         Ok(())
     }

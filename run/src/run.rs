@@ -46,6 +46,7 @@ impl<'a> Run<'a> {
     pub fn prepare(selector: &'a Selector, mut request: Request, options: &'a Options) -> Result<Self> {
         let started = SystemTime::now();
         let commands = Commands::find(&selector.project, &options.command)?;
+        commands.queue.map_or(Ok(()), |_| crate::queue::Queue::refuse_unfit(options))?;
         if options.refresh.is_some() {
             Recorder::find()?;
         }
@@ -106,6 +107,7 @@ impl<'a> Run<'a> {
             selection,
             results,
             deleted,
+            elsewhere: course.elsewhere,
             errors: course.errors.clone(),
             interrupted: course.was_interrupted,
             seconds: clock.elapsed().as_secs_f64(),

@@ -25,6 +25,7 @@ mod selector;
 mod sources;
 pub mod storage;
 pub mod text;
+mod undefined;
 pub mod wording;
 
 pub use error::{Error, ErrorKind, Result};

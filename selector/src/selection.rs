@@ -18,6 +18,9 @@ const OLD_AFTER_DAYS: u64 = 90;
 /// A map is far behind once this share of its source files, and this many, have changed.
 const FAR_DRIFT: (f64, usize) = (0.25, 20);
 
+/// Starts the warning that says the same for every change.
+pub const LEFT_OUT: &str = "the recording left out";
+
 pub type TestFile = rank::TestFile<Arc<str>>;
 pub type TestCase = rank::TestCase<Arc<str>>;
 
@@ -100,7 +103,7 @@ impl Selection {
         }
         if info.unrecorded_test_files > 0 && !self.files.is_empty() {
             let count = text::count(info.unrecorded_test_files as usize, "test file");
-            self.warnings.push(format!("the recording left out {count}, selected only by names and conventions"));
+            self.warnings.push(format!("{LEFT_OUT} {count}, selected only by names and conventions"));
         }
         for (probe, hook) in info.lost_hooks().filter(|_| !self.files.is_empty()) {
             self.confidence = self.confidence.min(Confidence::Medium);

@@ -116,9 +116,21 @@ impl Selecting {
         if let Some(folder) = &self.evidence {
             output::evidence::write(folder, selection, findings, &selector.project.config.weights)?;
         }
-        selection.warnings.iter().for_each(|warning| terminal::warn(warning));
+        let is_news =
+            |warning: &&String| !warning.starts_with(impact_selector::selection::LEFT_OUT) || is_untold(selector);
+        selection.warnings.iter().filter(is_news).for_each(|warning| terminal::warn(warning));
         Ok(())
     }
+}
+
+/// True once for each map, and always where that cannot be noted.
+fn is_untold(selector: &Selector) -> bool {
+    let (note, map) = (selector.project.state_file("told"), selector.map.fingerprint().to_le_bytes());
+    let is_untold = !std::fs::read(&note).is_ok_and(|told| told == map);
+    if is_untold && selector.project.state_folder().is_ok() {
+        let _ = std::fs::write(note, map);
+    }
+    is_untold
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]

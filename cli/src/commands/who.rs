@@ -21,7 +21,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Exit> {
-    let mut selection = arguments.map.selector()?.who(&arguments.target)?;
+    let mut selection = arguments.map.selector()?.who_or_near(&arguments.target)?;
     selection.warnings.iter().for_each(|warning| terminal::warn(warning));
     // Here the whole suite is listed like any other answer, so no exit code has to stand for it.
     selection.whole_suite &= arguments.printing.format != Format::Paths;

@@ -4,7 +4,9 @@
 mod support;
 
 mod coverage;
+mod first_minutes;
 mod mcp;
 mod mcp_settings;
+mod queues;
 mod report;
 mod test_unit;

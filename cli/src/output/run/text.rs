@@ -229,6 +229,7 @@ fn write_summary(out: &mut String, report: &Report) -> fmt::Result {
     parts.extend(
         (!report.errors.is_empty()).then(|| format!("{} outside any test", count(report.errors.len(), "error"))),
     );
+    parts.extend(report.elsewhere.map(|cases| format!("{} left to other workers", number(cases))));
     parts.extend((selection.dropped > 0).then(|| format!("{} dropped by a limit", number(selection.dropped))));
     let (suite, time) = (count(selection.suite.cases, "recorded test"), duration(report.seconds));
     let trust = match &selection.split {
