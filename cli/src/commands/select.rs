@@ -44,7 +44,7 @@ pub struct Selecting {
     #[arg(long, value_name = "I/N", value_parser = split::parse)]
     split: Option<split::Part>,
     /// How closely a changed line is traced
-    #[arg(long, value_enum, default_value = "method")]
+    #[arg(long, value_enum, default_value = "line")]
     granularity: GranularityName,
     /// What the change is meant to do, for Jev
     #[arg(long, value_name = "TEXT")]

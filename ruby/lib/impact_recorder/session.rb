@@ -34,6 +34,7 @@ module ImpactRecorder
         Guard.run do
           Native.features($LOADED_FEATURES)
           Libraries.missed.each { |hook| Native.signal(hook) }
+          Probes::LoadedGems.finish unless @brief
           Census.take unless Native.within_test? || @brief
         end
       ensure
