@@ -27,6 +27,7 @@ Examples:
   impact select                      the tests that your uncommitted edits can break
   impact select --since main         the same for the whole branch
   impact run                         run them, and say which failures the change caused
+  impact watch                       the same after each save
   impact who 'Invoice#total'         the tests that exercise a method";
 
 #[derive(Subcommand)]
@@ -41,6 +42,10 @@ enum Command {
     Who(commands::who::Arguments),
     /// Run the tests that a change can break, and say which failures it caused
     Run(commands::run::Arguments),
+    /// Run the tests that a change can break, after each save
+    Watch(commands::watch::Arguments),
+    /// Keep the suite booted, so that `run` starts at once
+    Serve(commands::serve::Arguments),
     #[command(flatten)]
     Further(commands::further::Command),
     /// Measure the selection on the project's history, or on injected faults
@@ -65,6 +70,8 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Why(arguments) => commands::why::run(&arguments),
         Command::Who(arguments) => commands::who::run(&arguments),
         Command::Run(arguments) => commands::run::run(arguments),
+        Command::Watch(arguments) => commands::watch::run(arguments),
+        Command::Serve(arguments) => commands::serve::run(&arguments),
         Command::Further(command) => commands::further::run(command),
         Command::Eval(arguments) => commands::eval::run(arguments),
         Command::Prune(arguments) => commands::prune::run(arguments),

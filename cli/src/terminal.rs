@@ -42,6 +42,14 @@ pub fn print(text: &str) -> Result<()> {
     output(|out| out.write_all(text.as_bytes()))
 }
 
+/// The styles in it reach only a terminal.
+pub fn print_styled(text: &str) -> Result<()> {
+    match anstream::AutoStream::choice(&std::io::stdout()) {
+        anstream::ColorChoice::Never => print(&anstream::adapter::strip_str(text).to_string()),
+        _ => print(text),
+    }
+}
+
 pub fn print_json(document: &impl Serialize) -> Result<()> {
     let mut bytes = serde_json::to_vec(document).expect("plain data always serializes");
     bytes.push(b'\n');

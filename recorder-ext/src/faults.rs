@@ -2,24 +2,28 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 
 use impact_map_format::shard::Record;
 
 use crate::flush::{ShardWriter, now};
 
-static SHARDS: OnceLock<PathBuf> = OnceLock::new();
+static SHARDS: Mutex<Option<PathBuf>> = Mutex::new(None);
 static HAS_PANICKED: AtomicBool = AtomicBool::new(false);
 static IS_REPORTED: AtomicBool = AtomicBool::new(false);
 
 /// The hook is this library's alone. Rust's own would print into the suite's output.
 pub fn install(shards: PathBuf) {
-    let _ = SHARDS.set(shards);
+    report_to(shards);
     panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         report(&format!("{} at {place}", panic.payload_as_str().unwrap_or("a panic")));
     }));
+}
+
+pub fn report_to(shards: PathBuf) {
+    *SHARDS.lock().unwrap_or_else(PoisonError::into_inner) = Some(shards);
 }
 
 /// Everything that Ruby calls runs inside this. After a panic the recorder's state is not to be trusted, so nothing does.
@@ -33,7 +37,8 @@ pub fn contain<T>(callback: impl FnOnce() -> T) -> Option<T> {
 
 /// Tells of the process's first fault in a shard of its own, which needs neither the recorder nor its lock.
 pub fn report(fault: &str) {
-    let Some(folder) = SHARDS.get().filter(|_| !IS_REPORTED.swap(true, Relaxed)) else { return };
+    let folder = SHARDS.try_lock().ok().and_then(|folder| folder.clone());
+    let Some(folder) = &folder.filter(|_| !IS_REPORTED.swap(true, Relaxed)) else { return };
     let (pid, parent) = (std::process::id(), std::os::unix::process::parent_id());
     let mut shard =
         ShardWriter::new(folder, &Record::Start { pid, parent, at: now(), ruby: String::new(), within_test: true });

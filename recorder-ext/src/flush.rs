@@ -8,6 +8,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use impact_map_format::shard::{self, Hits, Record};
 use roaring::RoaringBitmap;
 
+use crate::resident::journal;
 use crate::units::Units;
 use crate::vm;
 
@@ -18,6 +19,8 @@ pub fn now() -> u64 {
 pub struct ShardWriter {
     path: PathBuf,
     buffer: Vec<u8>,
+    /// Where the records after the first begin, until anything is written.
+    opening: usize,
     /// A bit for each unit that this shard has described.
     described: Vec<u64>,
     /// Writing past the limit on a file's size would kill the process.
@@ -28,10 +31,24 @@ pub struct ShardWriter {
 impl ShardWriter {
     pub fn new(folder: &std::path::Path, start: &Record) -> Self {
         let path = folder.join(format!("{}-{}.{}", now(), std::process::id(), shard::EXTENSION));
-        let mut writer =
-            Self { path, buffer: shard::preamble(), described: Vec::new(), room: vm::largest_file(), is_broken: false };
+        let mut writer = Self {
+            path,
+            buffer: shard::preamble(),
+            opening: 0,
+            described: Vec::new(),
+            room: vm::largest_file(),
+            is_broken: false,
+        };
         writer.write(start);
+        writer.opening = writer.buffer.len();
         writer
+    }
+
+    /// Makes all that a warm-up has held back the start of another process's shard.
+    pub fn restart(&mut self, folder: &std::path::Path, start: &Record) {
+        let held = std::mem::replace(self, Self::new(folder, start));
+        self.buffer.extend(&held.buffer[held.opening..]);
+        self.described = held.described;
     }
 
     pub fn write(&mut self, record: &Record) {
@@ -53,6 +70,9 @@ impl ShardWriter {
 
     /// The file is not kept open: a test may close every descriptor, or count them.
     pub fn flush(&mut self) {
+        if journal::is_kept() {
+            return;
+        }
         // Nothing may follow a lost record.
         if !self.is_broken && !self.buffer.is_empty() && self.append().is_none() {
             self.is_broken = true;

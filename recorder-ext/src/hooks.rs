@@ -10,12 +10,14 @@ use magnus::{Error, Module, RClass, RModule, Ruby, Value, kwargs};
 use rb_sys::{RUBY_EVENT_B_CALL, RUBY_EVENT_CALL, RUBY_EVENT_LINE, VALUE};
 
 use crate::lock::{self, with_recorder};
+use crate::resident::{journal, sightings};
 use crate::source::{Eval, Event, Hook, Tracing};
 use crate::{entries, faults, observe, vm};
 
 const ENTRY_EVENTS: u32 = RUBY_EVENT_CALL | RUBY_EVENT_B_CALL;
 
 pub fn install() {
+    with_recorder(|recorder| journal::start(recorder.project.repository()));
     vm::register_pins();
     // SAFETY: the handlers only take and release a lock, read the clock and store to atomics.
     unsafe { libc::pthread_atfork(Some(lock::before_fork), Some(lock::after_fork), Some(lock::after_fork_in_child)) };
@@ -24,6 +26,9 @@ pub fn install() {
 /// Traces newly compiled code if it belongs to the project. `script` is an eval's source, or nil.
 pub fn compiled(ruby: &Ruby, iseq: Value, script: Value) -> Result<(), Error> {
     let Some(path) = vm::text(iseq.funcall::<_, _, Value>("path", ())?.as_raw()) else { return Ok(()) };
+    if script.is_nil() && journal::is_kept() {
+        sightings::read(path.as_bytes());
+    }
     let (first_line, leaves_code) = match script.is_nil() {
         true => (1, true),
         false => (iseq.funcall("first_lineno", ())?, !vm::yielded(ruby, iseq, "each_child")?.is_empty()),

@@ -1,8 +1,8 @@
 //! The Ruby extension: events to per-test sets to shards. It knows nothing of git or selection.
 //!
 //! `hooks` and `watch` hear events from the VM, and `native` the calls of the gem's adapters and probes.
-//! `recorder` credits them to scopes, and `flush` appends them to the process's shard. All `unsafe` is here
-//! and in `vm`, `hooks` and `watch`.
+//! `recorder` credits them to scopes, and `flush` appends them to the process's shard. `resident` pauses and
+//! resumes a boot. All `unsafe` is here and in `vm`, `hooks`, `watch` and `resident/descriptors`.
 
 mod arena;
 mod entries;
@@ -18,6 +18,7 @@ mod nesting;
 mod observe;
 mod project;
 mod recorder;
+mod resident;
 mod scopes;
 mod sites;
 mod source;
@@ -26,6 +27,8 @@ mod units;
 mod variables;
 mod vm;
 mod watch;
+
+use magnus::Module;
 
 /// Defines nothing in a Ruby of another minor version, whose objects are laid out differently.
 #[allow(unsafe_code)]
@@ -42,5 +45,8 @@ extern "C" fn init() {
         magnus::Ruby::get_unchecked()
     };
     // The gem finds out about a failure by the methods that are missing.
-    faults::contain(|| native::define(&ruby));
+    faults::contain(|| {
+        native::define(&ruby)?;
+        resident::native::define(ruby.define_module("ImpactRecorder")?.define_module("Native")?)
+    });
 }

@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::epoch;
 use crate::flush::now;
 use crate::recorder::Recorder;
+use crate::resident::journal;
 
 type Guard = MutexGuard<'static, Option<Recorder>>;
 
@@ -16,6 +17,7 @@ static RECORDER: Mutex<Option<Recorder>> = Mutex::new(None);
 static IS_UNSETTLED: AtomicBool = AtomicBool::new(false);
 /// When this process was forked, until its state has been reset; else 0.
 static FORKED_AT: AtomicU64 = AtomicU64::new(0);
+static IS_PAUSING: AtomicBool = AtomicBool::new(false);
 static IS_TO_PANIC: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
@@ -52,6 +54,11 @@ pub fn rehearse_panic() {
     IS_TO_PANIC.store(true, Relaxed);
 }
 
+/// A checkpoint, and a fork of one, has the whole of the boot to its name.
+pub fn keep_across_forks(is_pausing: bool) {
+    IS_PAUSING.store(is_pausing, Relaxed);
+}
+
 /// Only the forking thread lives on in the child. Were another holding the lock, nobody would release it there.
 pub extern "C" fn before_fork() {
     let _ = HELD_FOR_FORK.try_with(|held| held.set(Some(lock())));
@@ -63,6 +70,10 @@ pub extern "C" fn after_fork() {
 
 pub extern "C" fn after_fork_in_child() {
     after_fork();
+    if IS_PAUSING.load(Relaxed) {
+        return;
+    }
+    journal::stop();
     FORKED_AT.store(now(), Relaxed);
     epoch::advance();
     IS_UNSETTLED.store(true, Relaxed);

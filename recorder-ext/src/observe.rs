@@ -34,6 +34,8 @@ pub fn named(name: &str) -> Option<Observer> {
         "variables" => |_, arguments| variables::read(arguments),
         "environment" => |_, _| variables::read_all(),
         "exit" => |_, _| _ = with_recorder(Recorder::finish),
+        // Only a warm-up's journal has a use for these.
+        "effect" | "pid" => |_, _| {},
         _ => return None,
     })
 }
@@ -76,7 +78,7 @@ pub fn entry(path: &str, line: u32) {
     });
 }
 
-fn path_bytes(path: VALUE) -> Option<Vec<u8>> {
+pub fn path_bytes(path: VALUE) -> Option<Vec<u8>> {
     vm::with_bytes(vm::path_string(path), <[u8]>::to_vec)
 }
 
@@ -129,12 +131,15 @@ fn open(_: VALUE, arguments: &[VALUE]) {
 }
 
 /// Bootsnap resolves a YAML or JSON file's path in Ruby, then reads it or its cache in C.
-fn resolve(_: VALUE, arguments: &[VALUE]) {
+pub fn reads_after_resolving(arguments: &[VALUE]) -> bool {
     let is_data = |path: Vec<u8>| [".yml", ".yaml", ".json"].iter().any(|ending| path.ends_with(ending.as_bytes()));
     let from_bootsnap =
         || vm::caller_path().is_some_and(|caller| memchr::memmem::find(&caller, b"bootsnap/compile_cache").is_some());
-    let reads = arguments.first().copied().and_then(path_bytes).is_some_and(is_data) || from_bootsnap();
-    first_path(if reads { Topic::Read } else { Topic::Probed }, arguments);
+    arguments.first().copied().and_then(path_bytes).is_some_and(is_data) || from_bootsnap()
+}
+
+fn resolve(_: VALUE, arguments: &[VALUE]) {
+    first_path(if reads_after_resolving(arguments) { Topic::Read } else { Topic::Probed }, arguments);
 }
 
 /// A command depends on the project's files that it names. If it is kept from the recorder, any Ruby may be among them.
@@ -183,12 +188,18 @@ fn list(_: VALUE, arguments: &[VALUE]) {
     }
 }
 
-fn glob(_: VALUE, arguments: &[VALUE]) {
+/// The base and the patterns.
+pub fn globs(arguments: &[VALUE]) -> (Vec<u8>, Vec<Vec<u8>>) {
     let base = arguments.last().and_then(|options| path_bytes(vm::option(*options, "base")?)).unwrap_or_default();
     let mut patterns = Vec::new();
     for argument in arguments {
         vm::each_flattened(*argument, &mut |pattern| patterns.extend(path_bytes(pattern)));
     }
+    (base, patterns)
+}
+
+fn glob(_: VALUE, arguments: &[VALUE]) {
+    let (base, patterns) = globs(arguments);
     patterns.iter().for_each(|pattern| listing(&base, pattern));
 }
 

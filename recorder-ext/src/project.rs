@@ -66,6 +66,10 @@ impl Project {
         Some((Self { root, repository, sources, located: FxHashMap::default(), folders: FxHashMap::default() }, shards))
     }
 
+    pub fn repository(&self) -> &Path {
+        &self.repository
+    }
+
     /// Whether it is a file or a folder in the project.
     pub fn has(&self, path: &str) -> bool {
         !path.is_empty() && self.root.join(path).exists()

@@ -89,6 +89,13 @@ impl Recorder {
         self.has_run_cases = false;
     }
 
+    /// A fork of a checkpoint goes on as the process of a run.
+    pub fn resume(&mut self, folder: PathBuf) {
+        (self.pid, self.folder) = (std::process::id(), folder);
+        let (pid, parent, ruby) = (self.pid, std::os::unix::process::parent_id(), self.ruby.clone());
+        self.shard.restart(&self.folder, &Record::Start { pid, parent, at: now(), ruby, within_test: false });
+    }
+
     /// Whether a load or a fill is under way.
     pub fn is_following(&self) -> bool {
         !self.scopes.nesting.is_empty()

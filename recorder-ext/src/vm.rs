@@ -168,6 +168,10 @@ pub fn caller_path() -> Option<Vec<u8>> {
 
 /// Sets a variable for child processes without going through `ENV`, which tests stub.
 pub fn set_environment(name: &CStr, value: Option<&str>) {
+    set_variable(name, value.map(str::as_bytes));
+}
+
+pub fn set_variable(name: &CStr, value: Option<&[u8]>) {
     // SAFETY: both are C strings, and Ruby changes its own environment under the same lock, the GVL.
     unsafe {
         match value.and_then(|value| CString::new(value).ok()) {

@@ -14,6 +14,7 @@ use magnus::{Error, Ruby, Value};
 use rb_sys::{ID, VALUE};
 
 use crate::observe::{self, Observer};
+use crate::resident::{journal, sightings};
 use crate::{faults, vm};
 
 type Wrapper = unsafe extern "C" fn(c_int, *const VALUE, VALUE) -> VALUE;
@@ -24,8 +25,9 @@ macro_rules! wrappers {
 }
 
 /// A C method is not told which method it is, so each watched one has a function of its own.
-const WRAPPERS: [[Wrapper; 10]; 10] = wrappers!(0 1 2 3 4 5 6 7 8 9);
-static WATCHED: [OnceLock<(ID, Observer)>; 100] = [const { OnceLock::new() }; 100];
+const WRAPPERS: [[Wrapper; 10]; 12] = wrappers!(0 1 2 3 4 5 6 7 8 9 10 11);
+/// The original method, the recorder's observer, and the journal's.
+static WATCHED: [OnceLock<(ID, Observer, Option<Observer>)>; 120] = [const { OnceLock::new() }; 120];
 
 /// A call on its way to the original method.
 struct Call {
@@ -38,12 +40,15 @@ struct Call {
 }
 
 unsafe extern "C" fn call_through<const SLOT: usize>(count: c_int, arguments: *const VALUE, receiver: VALUE) -> VALUE {
-    let (original, observer) = *WATCHED[SLOT].get().expect("set before the method is defined");
+    let (original, observer, journals) = *WATCHED[SLOT].get().expect("set before the method is defined");
     // SAFETY: Ruby passes `count` arguments. `call` outlives both functions that are given its
     // address, and nothing here needs dropping if the original raises.
     unsafe {
         let given = if count > 0 { std::slice::from_raw_parts(arguments, count as usize) } else { &[] };
         faults::contain(|| observer(receiver, given));
+        if let Some(observer) = journals.filter(|_| journal::is_kept()) {
+            faults::contain(|| observer(receiver, given));
+        }
         let keywords = rb_sys::rb_keyword_given_p();
         let mut call = Call { receiver, original, count, arguments, keywords, has_returned: false };
         let call = (&raw mut call) as VALUE;
@@ -83,10 +88,11 @@ unsafe extern "C" fn after_original(call: VALUE) -> VALUE {
 /// Watches the instance method `name` of `owner`, which the gem has aliased as `original`.
 pub fn install(ruby: &Ruby, owner: Value, name: String, original: String, observer: String) -> Result<(), Error> {
     let refuse = |why: &'static str| Error::new(ruby.exception_arg_error(), why);
+    let journals = sightings::named(&observer, &name);
     let observer = observe::named(&observer).ok_or_else(|| refuse("unknown observer"))?;
     let name =
         CString::new(name).ok().filter(|_| vm::is_module(owner.as_raw())).ok_or_else(|| refuse("not a method"))?;
-    let watched = (vm::intern(&original), observer);
+    let watched = (vm::intern(&original), observer, journals);
     let slot = WATCHED.iter().position(|slot| slot.set(watched).is_ok()).ok_or_else(|| refuse("too many watches"))?;
     let wrapper = WRAPPERS.as_flattened()[slot];
     magnus::rb_sys::protect(|| {

@@ -1,6 +1,5 @@
 //! One start of the project's runner: the plan goes in, and its messages go into the roster.
 
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{IsTerminal, Read};
 use std::path::Path;
@@ -8,31 +7,33 @@ use std::path::Path;
 use impact_map_format::Recording;
 use impact_selector::record::{progress_bar, read_shards};
 use impact_selector::{Error, Result, Selector};
+use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 use tempfile::TempDir;
 
-use crate::command::{Command, quote};
-use crate::events::{Event, Tell};
+use crate::command::Command;
+use crate::equipment::Equipment;
+use crate::events::{Event, Round, Tell};
 use crate::listener::{Ending, Listener};
-use crate::messages::Message;
+use crate::messages::{Failure, Message};
 use crate::options::Options;
 use crate::plan::{Goal, Plan};
 use crate::roster::{Case, Roster};
-use crate::suite::{Log, ProjectCopy, Recorder, Supervisor, Terms, variable};
+use crate::suite::{Log, ProjectCopy, Recorder, Supervisor, Terms};
+use crate::warm::{Fork, Lease};
 
 const KEPT_LOG: &str = "run.log";
-const ENTRY: &str = "impact_runner";
-/// Rails takes this file in place of the test files. A Spring server has not seen RUBYOPT.
-const LOADER: &str = "require ENV.fetch(\"IMPACT_RUNNER\")\nImpactRunner.load_rails_tests\n";
+/// No fork causes these, and they are what most unfinished edits raise.
+const ERRORS_OF_THE_CODE: [&str; 2] = ["SyntaxError", "NameError"];
 
 pub struct Launcher<'a> {
     selector: &'a Selector,
-    recorder: Recorder,
+    equipment: Equipment<'a>,
     supervisor: Supervisor,
     pub log: Log,
     shows_output: bool,
     records: bool,
-    makes_map: bool,
     boots: usize,
+    lease: Option<Lease>,
     /// One for each boot that was recorded.
     pub recordings: Vec<Recording>,
     tell: Tell<'a>,
@@ -40,20 +41,22 @@ pub struct Launcher<'a> {
 
 impl<'a> Launcher<'a> {
     pub fn start(selector: &'a Selector, recorder: Recorder, options: &Options, tell: Tell<'a>) -> Result<Self> {
-        let supervisor = Supervisor::start(&selector.project, "impact-run-")?;
+        let (project, sources) = (&selector.project, &selector.map.info().sources);
+        let supervisor = Supervisor::start(project, "impact-run-")?;
         let log = Log::create(supervisor.folder().join("output.log"))?;
         let (shows_output, records) = (options.shows_output, !options.no_record && recorder.can_record());
-        let makes_map = options.refresh.is_some();
+        let equipment = Equipment { project, recorder, sources, makes_map: options.refresh.is_some() };
+        let recordings = Vec::new();
         Ok(Self {
             selector,
-            recorder,
+            equipment,
             supervisor,
             log,
             shows_output,
             records,
-            makes_map,
             boots: 0,
-            recordings: Vec::new(),
+            lease: None,
+            recordings,
             tell,
         })
     }
@@ -84,24 +87,51 @@ impl<'a> Launcher<'a> {
         goal: Goal,
         on_failure: &mut dyn FnMut(&Case),
     ) -> Result<Ending> {
+        if self.boots == 0 {
+            self.lease = Lease::take(&self.equipment, &self.selector.map, command, self.tell);
+        }
+        // A map is made only of whole boots.
+        if self.lease.is_none() || copy.is_some() || !self.records || self.equipment.makes_map {
+            return Ok(self.boot_once(command, copy, false, roster, goal, on_failure)?.0);
+        }
+        let untouched = roster.clone();
+        let (ending, fork) = self.boot_once(command, None, true, roster, goal, on_failure)?;
+        let is_foreign = |error: &Failure| !ERRORS_OF_THE_CODE.iter().any(|name| error.message.starts_with(name));
+        let is_in_doubt = |fork: &Fork| fork.has_crashed || ending.errors.iter().any(is_foreign);
+        let Some(fork) = fork.filter(|fork| is_in_doubt(fork) && !self.was_interrupted()) else { return Ok(ending) };
+        *roster = untouched;
+        self.recordings.pop();
+        (self.tell)(Event::RoundBegan(Round::InFreshProcess));
+        let (ending, _) = self.boot_once(command, None, false, roster, goal, on_failure)?;
+        let is_sound = ending.errors.is_empty() && ending.status.code().is_some_and(|code| code < 128);
+        self.lease.take_if(|_| is_sound).inspect(|lease| lease.distrust(&fork));
+        Ok(ending)
+    }
+
+    fn boot_once(
+        &mut self,
+        command: &Command,
+        copy: Option<&ProjectCopy>,
+        may_fork: bool,
+        roster: &mut Roster,
+        goal: Goal,
+        on_failure: &mut dyn FnMut(&Case),
+    ) -> Result<(Ending, Option<Fork>)> {
         let (folder, project, tell) = (self.scratch_folder()?, &self.selector.project, self.tell);
         let root = copy.map_or_else(|| project.root.clone(), |copy| copy.place_of(&project.root));
         let (plan, folder, records) = (Plan { roster, goal }, folder.path(), self.records && copy.is_none());
-        let (loader, results) = (folder.join("load.rb"), folder.join("results"));
+        let results = folder.join("results");
         let mut settings = vec![format!("saved_since={}", self.selector.map.info().recorded_at)];
         settings.extend(copy.map(|_| format!("real={}/", project.repo.top().display())));
-        let files = [
-            (&folder.join("plan"), &*plan.to_text(&root, command.adds_files(), &settings)),
-            (&loader, LOADER),
-            (&results, ""),
-        ];
+        let files = [(&folder.join("plan"), &*plan.to_text(&root, command.adds_files(), &settings)), (&results, "")];
         files.into_iter().try_for_each(|(path, text)| fs::write(path, text).map_err(Error::io("write", path)))?;
         let mut results = File::open(&results).map_err(Error::io("read", &results))?;
 
-        let suite = command.narrowed(&loader, plan.is_everything());
+        let suite = command.narrowed(&self.equipment.loader(), plan.is_everything());
         let mut process = copy.map_or_else(|| suite.to_process(), |copy| copy.command(&suite).to_process());
         self.attach(&mut process, folder, records)?;
         copy.inspect(|copy| copy.redirect(&mut process));
+        self.lease.iter().filter(|_| may_fork).for_each(|lease| lease.offer(&mut process, &root, plan.roster));
         if matches!(goal, Goal::Replay) {
             // Rails' workers take tests from one queue, so no two runs of theirs have the same order.
             process.env("PARALLEL_WORKERS", "1");
@@ -109,7 +139,7 @@ impl<'a> Launcher<'a> {
         self.boots += 1;
         let (mut listener, mut unread, root) = (Listener::new(self.boots), Vec::new(), format!("{}/", root.display()));
         let terms = Terms { in_foreground: self.shows_output && std::io::stdin().is_terminal(), ..Terms::APART };
-        let total = plan.count();
+        let (total, modes) = (plan.count(), tcgetattr(std::io::stdin()).ok().filter(|_| terms.in_foreground));
         tell(Event::Progress { done: 0, total });
         let ending = self.supervisor.run_polling(&mut process, terms, &mut |is_signalled| {
             let _ = results.read_to_end(&mut unread);
@@ -125,6 +155,8 @@ impl<'a> Launcher<'a> {
                 tell(Event::Progress { done: listener.done(), total });
             }
         });
+        // A debugger that is ended at its prompt leaves the terminal without echo.
+        modes.inspect(|modes| _ = tcsetattr(std::io::stdin(), OptionalActions::Now, modes));
         tell(Event::BootEnded);
         let status = ending?.status;
         if records {
@@ -140,23 +172,11 @@ impl<'a> Launcher<'a> {
             listener.tie_to(&recording, self.recordings.len(), roster);
             self.recordings.push(recording);
         }
-        Ok(listener.end(status, roster))
+        Ok((listener.end(status, roster), Fork::of_boot(folder)))
     }
 
     fn attach(&self, process: &mut std::process::Command, folder: &Path, records: bool) -> Result<()> {
-        let filter = self.recorder.library.join(ENTRY).join("boot.rb");
-        if records {
-            self.recorder.attach(process, &self.selector.project, folder, &self.selector.map.info().sources)?;
-            if !self.makes_map {
-                process.env("IMPACT_BRIEF", "1");
-            }
-        } else {
-            let given = variable(process, "SPEC_OPTS");
-            process.env("SPEC_OPTS", format!("--require {} {given}", quote(&filter.to_string_lossy())));
-        }
-        let mut options = OsString::from(format!("{} ", variable(process, "RUBYOPT")).trim_start());
-        options.push(self.recorder.option_to_load(ENTRY, process)?);
-        process.env("RUBYOPT", options).env("IMPACT_RUN", folder).env("IMPACT_RUNNER", filter);
+        self.equipment.attach(process, folder, records)?;
         if !self.shows_output {
             return self.log.take_output_of(process);
         }

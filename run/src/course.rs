@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
-use impact_map_format::Recording;
+use impact_map_format::shard::Unit;
+use impact_map_format::{Recording, Topic};
 
 use crate::messages::Attempt;
 use crate::report::SuiteError;
@@ -32,6 +33,16 @@ pub struct Course {
     pub with_neighbours: BTreeMap<usize, bool>,
     /// Where the tests' own output was kept.
     pub log: Option<String>,
+}
+
+impl Course {
+    pub fn written(&self) -> Vec<String> {
+        let path = |unit: &Unit| match unit {
+            Unit::Probe { topic: Topic::Wrote, key } => Some(key.clone()),
+            _ => None,
+        };
+        self.recordings.iter().flat_map(|recording| &recording.units).filter_map(path).collect()
+    }
 }
 
 impl Default for Course {

@@ -18,10 +18,16 @@ pub enum Event<'a> {
     Failed {
         name: &'a str,
         path: &'a str,
+        message: &'a str,
+        location: Option<&'a str>,
+        /// As far as is known before the boot has ended.
+        implicated: &'a [String],
     },
     BootEnded,
     /// What the selector says of a recording that it cannot fully use.
     RecordingFlawed(&'a str),
+    /// Why the resident saves less time than it could.
+    ResidentSays(&'a str),
     BaseUnchecked(&'a Error),
     /// This file was saved while the tests ran.
     SavedMeanwhile(&'a str),
@@ -31,7 +37,8 @@ pub enum Event<'a> {
 }
 
 /// What the next boots are for. Each number counts tests.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[serde(rename_all = "snake_case", tag = "round", content = "tests")]
 pub enum Round {
     WholeSuite,
     /// Files of which no test is known.
@@ -44,4 +51,6 @@ pub enum Round {
     WithNeighbours(usize),
     /// Shows whether the command fails for any other cause than its failing tests.
     WithoutFailures,
+    /// The same as before, since the resident's fork may be why it went wrong.
+    InFreshProcess,
 }

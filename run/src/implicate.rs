@@ -82,7 +82,8 @@ impl<'a, 's> Suspects<'a, 's> {
             .filter_map(|it| it.rsplit_once(':').and_then(|(path, line)| Some((path, line.parse().ok()?))))
             .collect();
         let mut data = Vec::new();
-        if let Some((boot, index)) = case.attempts.iter().find_map(|attempt| attempt.trace) {
+        let trace = case.attempts.iter().find_map(|attempt| attempt.trace);
+        if let Some((boot, index)) = trace.filter(|(boot, _)| *boot < self.recordings.len()) {
             let (recording, digest) = (self.recordings[boot].0, &self.recordings[boot].1);
             let (caches, changed) = digest.get_or_init(|| self.digest(recording));
             let hits = footprint(recording, caches, &recording.cases[index]) & changed;

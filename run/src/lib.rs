@@ -2,7 +2,8 @@
 //!
 //! [`Run::prepare`] selects, and leaves out what has passed already. [`Run::execute`] boots the project's own
 //! runner with a plan that `ruby/lib/impact_runner` carries out, retries the failures, gives the verdicts and
-//! adds to the local layer. It tells of all that as [`Event`]s. [`suite`] starts processes, for other crates too.
+//! adds to the local layer. It tells of all that as [`Event`]s. [`suite`] starts processes, for other crates too,
+//! and [`resident`] keeps booted ones ready.
 //! This crate knows no more than the selector's public API, and prints nothing.
 
 mod base;
@@ -12,6 +13,7 @@ mod command;
 mod company;
 mod course;
 mod enlist;
+mod equipment;
 mod events;
 mod hearings;
 mod history;
@@ -29,6 +31,7 @@ pub mod record;
 pub mod refresh;
 mod remember;
 mod report;
+pub mod resident;
 mod results;
 mod roster;
 mod rounds;
@@ -37,6 +40,8 @@ pub mod suite;
 pub mod trace;
 mod vanished;
 mod verdict;
+pub mod warm;
+pub mod watch;
 
 pub use events::{Event, Round};
 pub use options::{Options, Refresh};

@@ -26,6 +26,9 @@ pub struct Report {
     pub refresh: Option<Refreshed>,
     #[serde(skip)]
     pub log: Option<String>,
+    /// The project's files that the suite wrote.
+    #[serde(skip)]
+    pub written: Vec<String>,
 }
 
 /// How a run ended, as a whole.

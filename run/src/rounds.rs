@@ -10,6 +10,7 @@ use crate::command::Commands;
 use crate::course::Course;
 use crate::events::{Event, Round, Tell};
 use crate::hearings::{self, Hearings, errors_of};
+use crate::implicate::Suspects;
 use crate::inquiry::Inquiry;
 use crate::options::Options;
 use crate::plan::{Goal, Plan};
@@ -31,6 +32,7 @@ const LIBRARY: &carried::Files = carry![
     "impact_runner/fields.rb",
     "impact_runner/pairing.rb",
     "impact_runner/plan.rb",
+    "impact_runner/rails_tests.rb",
     "impact_runner/session.rb"
 ];
 
@@ -59,10 +61,10 @@ impl<'a, 's> Rounds<'a, 's> {
         Ok(Self { project, options, inquiry, base, hearings: Hearings { launcher, commands }, course, tell })
     }
 
-    pub fn run(mut self, roster: &mut Roster) -> Result<Course> {
+    pub fn run(mut self, roster: &mut Roster, suspects: &mut Suspects<'_, '_>) -> Result<Course> {
         loop {
             let waiting_before = waiting(roster);
-            self.run_what_is_due(roster)?;
+            self.run_what_is_due(roster, suspects)?;
             self.meet_earlier_company(roster)?;
             self.retry(roster)?;
             self.look_at_base(roster);
@@ -90,7 +92,7 @@ impl<'a, 's> Rounds<'a, 's> {
         all.filter(|(_, own)| ground.is_none() || *own == ground).map(|(at, _)| at).collect()
     }
 
-    fn run_what_is_due(&mut self, roster: &mut Roster) -> Result<()> {
+    fn run_what_is_due(&mut self, roster: &mut Roster, suspects: &mut Suspects<'_, '_>) -> Result<()> {
         let (goal, course) = (Goal::Due { fail_fast: self.options.fail_fast }, &mut self.course);
         let (plan, Hearings { launcher, commands }) = (Plan { roster, goal }, &mut self.hearings);
         (self.tell)(Event::RoundBegan(match plan.count() {
@@ -103,7 +105,7 @@ impl<'a, 's> Rounds<'a, 's> {
             let mut on_failure = |case: &Case| {
                 if !self.inquiry.past.tends_to_fail(case) {
                     course.first_failure.get_or_insert_with(SystemTime::now);
-                    (self.tell)(Event::Failed { name: &case.name, path: &case.path });
+                    announce(case, suspects, self.tell);
                 }
             };
             let ending = launcher.boot(&command, None, roster, goal, &mut on_failure)?;
@@ -214,6 +216,17 @@ impl<'a, 's> Rounds<'a, 's> {
         }
         Ok(())
     }
+}
+
+fn announce(case: &Case, suspects: &mut Suspects<'_, '_>, tell: Tell<'_>) {
+    let (failure, implicated) = (case.attempts.last().and_then(|it| it.failure.as_ref()), suspects.of(case));
+    tell(Event::Failed {
+        name: &case.name,
+        path: &case.path,
+        message: failure.map_or("", |it| &it.message),
+        location: failure.and_then(|it| it.location(&case.path)).map(String::as_str),
+        implicated: &implicated.unwrap_or_default(),
+    });
 }
 
 /// How many cases have yet to run; as many as can be while some may be unknown.

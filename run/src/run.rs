@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
             let rounds = Rounds::start(selector, options, commands, inquiry, base, tell)?;
             // If this fails, so will `remember`, which says so.
             let _ = memory.note_as_unfinished(&roster, is_whole_suite);
-            course = rounds.run(&mut roster)?;
+            course = rounds.run(&mut roster, &mut Suspects::new(&selector.map, sources, &change, &findings, &[]))?;
             course.keeps_owing = course.was_filtered || commands.excludes_a_tag();
         }
         let (roster, whole_course) = (&roster, &mut course);
@@ -115,6 +115,7 @@ impl<'a> Run<'a> {
             shadow,
             refresh: None,
             log: course.log.clone(),
+            written: course.written(),
         };
         if let Err(error) = crate::trace::keep(sources, roster, &course.recordings, &report) {
             tell(Event::NotRemembered(&error));

@@ -10,6 +10,8 @@ pub mod prune;
 pub mod record;
 pub mod run;
 pub mod select;
+pub mod serve;
+pub mod watch;
 pub mod who;
 pub mod why;
 
@@ -23,7 +25,9 @@ fn current_folder() -> Result<PathBuf> {
 }
 
 fn project() -> Result<Project> {
-    Project::find(&current_folder()?)
+    let mut project = Project::find(&current_folder()?)?;
+    project.repo.lookout = Some(impact_run::resident::differences);
+    Ok(project)
 }
 
 #[derive(Args)]

@@ -12,27 +12,33 @@ use super::select::Selecting;
 use crate::exit::Exit;
 use crate::output::run::{Progress, Renderer, junit};
 
+const EXAMPLES: &str = "\
+Examples:
+  impact run
+  impact run --since main --fail-fast
+  impact run --refresh --rotate 0.02
+  impact run --since main --junit tmp/junit.xml -- bundle exec rspec";
+
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  impact run\n  impact run --since main --fail-fast\n  impact run --refresh --rotate 0.02\n  impact run --since main --junit tmp/junit.xml -- bundle exec rspec"
-)]
+#[command(after_help = EXAMPLES)]
+#[group(id = "running")]
 pub struct Arguments {
     #[command(flatten)]
-    selecting: Selecting,
+    pub selecting: Selecting,
     #[arg(long, value_enum, default_value_t)]
-    format: ReportFormat,
+    pub format: ReportFormat,
     /// Stop at the first failure that the change caused
     #[arg(long)]
-    fail_fast: bool,
+    pub fail_fast: bool,
     /// Run a failure up to N more times [default: 1, or 3 if it has been flaky]
     #[arg(long, value_name = "N")]
     retries: Option<u8>,
     /// Also run the tests that have passed on the same code
     #[arg(long)]
-    rerun: bool,
+    pub rerun: bool,
     /// Run the whole suite, and say which failures the selection would have missed
     #[arg(long, conflicts_with_all = ["split", "fail_fast"])]
-    shadow: bool,
+    pub shadow: bool,
     /// Run all that differs from the map or is due, and leave a map of the present tree
     #[arg(long, conflicts_with_all = ["since", "head", "files", "assume", "shadow", "no_record"])]
     refresh: bool,
@@ -53,16 +59,22 @@ pub struct Arguments {
     junit: Option<PathBuf>,
     /// Show the tests' own output, and let a debugger use the terminal
     #[arg(short, long)]
-    verbose: bool,
+    pub verbose: bool,
     /// Say on standard error how many tests are done, also where there is no bar
     #[arg(long)]
     progress: bool,
     /// The command that runs the suite [default: the project's usual one]
     #[arg(last = true, value_name = "COMMAND")]
-    command: Vec<String>,
+    pub command: Vec<String>,
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
+    let is_json = arguments.format == ReportFormat::Json;
+    let progress = Renderer::Progress(Progress::new(!is_json && !arguments.verbose).counting(arguments.progress));
+    run_with(arguments, vec![progress, if is_json { Renderer::Json } else { Renderer::Text }])
+}
+
+pub fn run_with(arguments: Arguments, mut renderers: Vec<Renderer>) -> Result<Exit> {
     let (mut project, map) = (super::project()?, arguments.selecting.map.map.as_deref());
     if arguments.all_if_unsure {
         project.config.run.on_low_confidence = OnLowConfidence::RunEverything;
@@ -88,10 +100,7 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
     }
     let run = Run::prepare(&selector, request, &options)?;
     arguments.selecting.publish(&selector, &run.choice.findings, &run.choice.selection)?;
-    let summary = if arguments.format == ReportFormat::Json { Renderer::Json } else { Renderer::Text };
-    let mut renderers =
-        vec![Renderer::Progress(Progress::new(!options.shows_output).counting(arguments.progress)), summary];
-    renderers.extend(arguments.junit.as_deref().map(Renderer::Junit));
+    renderers.extend(arguments.junit.map(Renderer::Junit));
     // A renderer that fails does not stop the run, nor the others.
     let (renderers, errors) = (RefCell::new(renderers), RefCell::new(Vec::new()));
     let report = run.execute(&|event| {

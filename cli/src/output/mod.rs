@@ -4,3 +4,4 @@ pub mod evidence;
 pub mod map;
 pub mod run;
 pub mod text;
+pub mod watch;

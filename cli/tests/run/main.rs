@@ -11,9 +11,11 @@ mod learning;
 mod options;
 mod refresh;
 mod reports;
+mod resident;
 mod rspec;
 mod sparing;
 mod verdicts;
+mod watch;
 
 use serde_json::Value;
 use support::Project;

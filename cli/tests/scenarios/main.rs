@@ -3,6 +3,7 @@
 
 mod failures;
 mod player;
+mod resident;
 mod script;
 #[path = "../support/mod.rs"]
 mod support;

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::failures::failed_tests;
+use crate::resident;
 use crate::script::Step;
 use crate::support::{Finished, IMPACT, Project, quote};
 
@@ -21,9 +22,13 @@ pub fn play(steps: &[Step], bases: &Path) -> Result<(), String> {
         return Err("the scenario is wrong: it has no `fails` step".into());
     }
     let mut player = Player { project: Project::new(), bases, suite: None, selection: None };
-    steps
+    let played = steps
         .iter()
-        .try_for_each(|step| player.step(step).map_err(|why| format!("line {}, `{}`: {why}", step.line, step.name)))
+        .try_for_each(|step| player.step(step).map_err(|why| format!("line {}, `{}`: {why}", step.line, step.name)));
+    if resident::is_wanted() {
+        resident::stop(&player.project);
+    }
+    played
 }
 
 struct Player<'a> {
@@ -71,7 +76,11 @@ impl Player<'_> {
         let strain = ["IMPACT_KEEP_JIT=1", &options];
         let settings = if std::env::var_os("IMPACT_TEST_STRAIN").is_some() { &strain[..] } else { &[] };
         let record = [IMPACT, "record", "--", "sh", "-c", self.suite()];
-        succeeded(&self.project.run("env", &[settings, &record].concat()))
+        succeeded(&self.project.run("env", &[settings, &record].concat()))?;
+        if resident::is_wanted() {
+            succeeded(&self.project.impact(&["serve", "--", "sh", "-c", self.suite()]))?;
+        }
+        Ok(())
     }
 
     fn select(&mut self, arguments: &str) -> Result<(), String> {
@@ -83,11 +92,15 @@ impl Player<'_> {
     }
 
     fn fails(&self, tests: &[Test]) -> Result<(), String> {
-        let finished = self.project.shell(self.suite());
-        let failed = failed_tests(&finished.stdout);
         let claimed: BTreeSet<String> = tests.iter().map(|&(_, name)| name.to_owned()).collect();
-        if failed != claimed || finished.status.success() != claimed.is_empty() {
-            return Err(format!("the scenario is wrong: the suite fails {failed:?}\n{finished}"));
+        if resident::is_wanted() {
+            resident::compare(&self.project, self.suite(), &claimed)?;
+        } else {
+            let finished = self.project.shell(self.suite());
+            let failed = failed_tests(&finished.stdout);
+            if failed != claimed || finished.status.success() != claimed.is_empty() {
+                return Err(format!("the scenario is wrong: the suite fails {failed:?}\n{finished}"));
+            }
         }
         self.selects(tests)?;
         match tests.iter().find(|(file, name)| is_only_a_sample(self.selection.as_ref(), file, name)) {

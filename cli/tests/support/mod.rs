@@ -7,6 +7,7 @@
 #![allow(dead_code, reason = "each test binary uses its own part of this module")]
 
 pub mod answers;
+pub mod postgres;
 pub mod samples;
 pub mod tools;
 

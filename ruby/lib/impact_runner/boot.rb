@@ -20,8 +20,9 @@ module ImpactRunner
     def boot
       Frameworks.drive(Driver.new)
       CompileCache.install
-      narrow_rake_loader(session.plan) if $PROGRAM_NAME.end_with?("rake_test_loader.rb") && session
       at_exit { note_exit($!) } # rubocop:disable Style/SpecialGlobalVars
+      join_resident
+      narrow_rake_loader if $PROGRAM_NAME.end_with?("rake_test_loader.rb") && session
     end
 
     # Nil outside a run, and in any process that a test started.
@@ -44,6 +45,7 @@ module ImpactRunner
 
     # Loads the planned Minitest files, in place of a list that would overflow a command line.
     def load_files
+      before_test_files
       plan = session&.plan or return
       ::Rails::TestUnit::Runner.load_tests([]) if plan.everything? && defined?(::Rails::TestUnit::Runner)
       session.load_files
@@ -51,6 +53,7 @@ module ImpactRunner
 
     # Rails runs `test:prepare`, which builds the assets, only for a command that names no file, and ours names one.
     def load_rails_tests
+      before_test_files
       command = ::Rails::Command::TestCommand if defined?(::Rails::Command::TestCommand)
       command.allocate.send(:run_prepare_task) if session && command&.private_method_defined?(:run_prepare_task)
       load_files
@@ -58,8 +61,19 @@ module ImpactRunner
 
     private
 
+    def join_resident
+      return unless ENV.key?("IMPACT_RESIDENT")
+
+      require_relative "resident"
+      Resident.start
+    end
+
+    def before_test_files = (Resident::WarmUp.reach_tests("minitest") if defined?(Resident::WarmUp))
+
     # Rake's TestTask names every test file, and loading them can take longer than the planned cases.
-    def narrow_rake_loader(plan)
+    def narrow_rake_loader
+      before_test_files
+      plan = session.plan
       return if plan.everything?
 
       ARGV.reject! { |word| Frameworks::TEST_FILE.match?(word.b) && File.file?(word) && !plan.wants_file?(word) }

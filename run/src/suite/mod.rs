@@ -16,4 +16,6 @@ pub use environment::variable;
 pub use log::Log;
 pub use recorder::Recorder;
 pub use runner::SuiteCommand;
+pub use signals::{Signals, forget_inheritance};
 pub use supervisor::{Ending, Supervisor, Terms};
+pub(crate) use watchdog::Watchdog;

@@ -68,3 +68,17 @@ impl Drop for Signals {
         self.release();
     }
 }
+
+/// For a process that outlives its caller, at its very start. Whoever reads a pipe of the caller's would wait for it,
+/// and a signal that the caller ignores would be ignored by every suite that it starts.
+pub fn forget_inheritance() {
+    for number in [SIGINT, SIGTERM, SIGHUP, libc::SIGQUIT] {
+        install(number, &action(libc::SIG_DFL));
+    }
+    let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let numbers: Vec<c_int> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for number in numbers.into_iter().filter(|number| *number > 2) {
+        // SAFETY: nothing in this process owns a file yet.
+        unsafe { libc::close(number) };
+    }
+}

@@ -4,6 +4,7 @@
 //! Paths in and out are relative to the project, and start with `../` elsewhere in the repository.
 
 mod command;
+mod folders;
 mod native;
 mod paths;
 mod scan;
@@ -32,13 +33,17 @@ pub struct Repo {
     /// The project's folder within the repository: empty, or ending in a slash.
     prefix: String,
     native: Option<gix::ThreadSafeRepository>,
+    pub lookout: Option<Lookout>,
 }
+
+/// Someone who watches the project, and may know without a scan how it differs from a commit.
+pub type Lookout = fn(root: &Path, base: &ObjectId) -> Option<Differences>;
 
 impl Repo {
     pub fn open(top: &Path, root: &Path) -> Self {
         let within = root.strip_prefix(top).unwrap_or(Path::new("")).to_string_lossy();
         let prefix = if within.is_empty() { String::new() } else { format!("{within}/") };
-        Self { native: native::open(top), top: top.to_owned(), root: root.to_owned(), prefix }
+        Self { native: native::open(top), top: top.to_owned(), root: root.to_owned(), prefix, lookout: None }
     }
 
     /// The top of the work tree.
@@ -163,9 +168,24 @@ impl Repo {
 
     /// What differs between a commit and the working tree, staged or not, untracked files included.
     pub fn in_working_tree(&self, base: Option<&ObjectId>, extent: Extent<'_>) -> Result<Differences> {
+        let lookout = self.lookout.filter(|_| matches!(extent, Extent::Project));
+        if let Some(known) = lookout.zip(base).and_then(|(ask, base)| ask(&self.root, base)) {
+            return Ok(known);
+        }
         let paths = self.repository_paths(extent);
         let found = self.natively(|repo| scan::differences(repo, base, &paths));
         Ok(self.relative(found.map_or_else(|| command::in_working_tree(&self.top, base, &paths), Ok)?))
+    }
+
+    /// Visits each of the project's folders in which git would show a change, before it looks into that folder.
+    /// False if it cannot tell which those are.
+    pub fn each_folder(&self, visit: &mut dyn FnMut(&Path)) -> bool {
+        self.natively(|repo| folders::each(repo, &self.prefix, visit)).is_some()
+    }
+
+    /// The files outside the project that decide what git shows of it.
+    pub fn setting_files(&self) -> Vec<PathBuf> {
+        self.natively(|repo| Some(folders::setting_files(repo, &self.root))).unwrap_or_default()
     }
 
     /// Every file of the project, in a commit or else in the working tree.

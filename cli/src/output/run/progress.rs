@@ -45,21 +45,40 @@ impl Progress {
                 self.counted_at = Some(Instant::now());
                 tell(&format!("done with {done} of {total}"));
             }
-            Event::Failed { name, path } if self.failures < MOST_FAILURES => {
+            Event::Failed { name, path, .. } if self.failures < MOST_FAILURES => {
                 self.failures += 1;
-                let say = || tell(&format!("failed: {} ({path})", printable(name)));
-                self.bar.as_ref().map_or_else(say, |bar| bar.suspend(say));
+                self.aside(|| tell(&format!("failed: {} ({path})", printable(name))));
             }
             Event::BootEnded => self.bar.take().iter().for_each(ProgressBar::finish_and_clear),
-            Event::RecordingFlawed(flaw) => warn(flaw),
-            Event::BaseUnchecked(error) => warn(&format!("cannot check the base: {error}; {}", error.hint)),
-            Event::SavedMeanwhile(path) => {
-                warn(&format!("{path} was saved while the tests ran, so those that use it will run again"))
-            }
-            Event::NotRemembered(error) => warn(&format!("{error}; what this run learnt is not kept")),
-            Event::Progress { .. } | Event::Failed { .. } | Event::Finished(_) => {}
+            _ => warning(event).iter().for_each(|warning| warn(warning)),
         }
     }
+
+    /// Takes the bar out of the way of some output.
+    pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        match &self.bar {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        }
+    }
+}
+
+pub fn warning(event: Event<'_>) -> Option<String> {
+    Some(match event {
+        Event::RecordingFlawed(words) | Event::ResidentSays(words) => words.to_owned(),
+        Event::BaseUnchecked(error) => format!("cannot check the base: {error}; {}", error.hint),
+        Event::SavedMeanwhile(path) => {
+            format!("{path} was saved while the tests ran, so those that use it will run again")
+        }
+        Event::NotRemembered(error) => format!("{error}; what this run learnt is not kept"),
+        Event::RoundBegan(_)
+        | Event::Progress { .. }
+        | Event::Failed { .. }
+        | Event::BootEnded
+        | Event::Finished(_) => {
+            return None;
+        }
+    })
 }
 
 fn heading(round: Round) -> String {
@@ -71,6 +90,9 @@ fn heading(round: Round) -> String {
         Round::Replay(tests) => format!("running {} again in the same order", count(tests, "test")),
         Round::WithNeighbours(failures) => format!("running {} after the other tests", count(failures, "failure")),
         Round::WithoutFailures => "running the command without its failing tests, to explain its exit status".into(),
+        Round::InFreshProcess => {
+            "running them again in a fresh process, in case the resident's fork was at fault".into()
+        }
         Round::AtBase(failures) => format!("running {} at the base", count(failures, "failure")),
     }
 }

@@ -29,8 +29,13 @@ const VERDICTS: [Verdict; 8] = [
 ];
 
 pub fn report(report: &Report) -> String {
+    report_after(report, &[])
+}
+
+/// `shown` are the failures whose messages have been printed, each with what was said to be implicated.
+pub fn report_after(report: &Report, shown: &[(String, Vec<String>)]) -> String {
     let mut out = String::new();
-    write_report(&mut out, report).expect("a string takes any text");
+    write_report(&mut out, report, shown).expect("a string takes any text");
     out
 }
 
@@ -38,14 +43,20 @@ fn with(report: &Report, verdict: Verdict) -> Vec<&CaseReport> {
     report.results.iter().filter(|result| result.verdict == verdict).collect()
 }
 
-fn write_report(out: &mut String, report: &Report) -> fmt::Result {
+fn write_report(out: &mut String, report: &Report, shown: &[(String, Vec<String>)]) -> fmt::Result {
     some_of(out, &report.errors, MOST_ERRORS, "", |out, error| {
         let place = error.location.as_ref().map_or(String::new(), |place| format!(", at {}", printable(place)));
         writeln!(out, "The suite failed outside any test{place}:")?;
         write_message(out, &error.message, MOST_ERROR_LINES)?;
         writeln!(out)
     })?;
-    let failing = with(report, Verdict::NewlyFailing);
+    let has_more_to_say = |result: &&CaseReport| {
+        let is_it =
+            |(name, implicated): &(String, _)| result.name.as_ref() == Some(name) && result.implicated == *implicated;
+        result.evidence.is_some() || result.earlier_message.is_some() || !shown.iter().any(is_it)
+    };
+    let (failing, seen): (Vec<_>, Vec<_>) = with(report, Verdict::NewlyFailing).into_iter().partition(has_more_to_say);
+    write_list(out, "Newly failing", &seen, MOST_NAMED)?;
     let (in_full, rest) = failing.split_at(failing.len().min(MOST_IN_FULL));
     in_full.iter().try_for_each(|result| write_failure(out, result))?;
     write_list(out, "Also newly failing", rest, MOST_NAMED)?;
@@ -93,15 +104,23 @@ fn write_message(out: &mut String, message: &str, most: usize) -> fmt::Result {
     end.iter().try_for_each(|line| writeln!(out, "    {}", shortened(line)))
 }
 
+fn implicated(all: &[String]) -> String {
+    let mut names: Vec<String> = all.iter().take(MOST_SYMBOLS).map(|name| shortened(name)).collect();
+    names.extend((all.len() > MOST_SYMBOLS).then(|| format!("and {} more", all.len() - MOST_SYMBOLS)));
+    if names.is_empty() { "nothing that changed".into() } else { names.join(", ") }
+}
+
+/// A failure that has no verdict yet: all but its first word.
+pub fn failure(name: &str, place: &str, message: &str, suspects: &[String]) -> String {
+    let mut out = format!("{} ({})\n", shortened(name), printable(place));
+    write_message(&mut out, message, MOST_MESSAGE_LINES).expect("a string takes any text");
+    out + &format!("  implicated: {}\n\n", implicated(suspects))
+}
+
 fn write_failure(out: &mut String, result: &CaseReport) -> fmt::Result {
     writeln!(out, "Newly failing: {}", title(result))?;
     write_message(out, result.message.as_deref().unwrap_or_default(), MOST_MESSAGE_LINES)?;
-    let mut names: Vec<String> = result.implicated.iter().take(MOST_SYMBOLS).map(|name| shortened(name)).collect();
-    names.extend(
-        (result.implicated.len() > MOST_SYMBOLS)
-            .then(|| format!("and {} more", result.implicated.len() - MOST_SYMBOLS)),
-    );
-    writeln!(out, "  implicated: {}", if names.is_empty() { "nothing that changed".into() } else { names.join(", ") })?;
+    writeln!(out, "  implicated: {}", implicated(&result.implicated))?;
     let earlier = match result.earlier.unwrap_or(Earlier::Unknown) {
         Earlier::Passed => "passed",
         Earlier::Skipped => "skipped",

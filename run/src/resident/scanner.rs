@@ -1,0 +1,120 @@
+//! How the working tree differs from a commit, kept up to date by looking only at the paths that were touched.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use impact_selector::git::{Differences, Extent, ObjectId, Repo};
+use impact_selector::{Error, Project, Result};
+use tempfile::TempDir;
+
+use super::tree::{Tree, Waker};
+
+const MOST_VIEWS: usize = 4;
+const MOST_TOUCHED: usize = 200;
+/// An edit to one of these changes what git makes of other files.
+const SETTINGS: [&str; 4] = [".git", ".gitattributes", ".gitignore", ".gitmodules"];
+
+#[derive(Default)]
+pub struct View {
+    base: Option<ObjectId>,
+    pub differences: Differences,
+    /// Changes when the differences do.
+    pub version: u64,
+    /// None if any path may be.
+    touched: Option<BTreeSet<String>>,
+}
+
+type Stamps = Vec<(PathBuf, Option<(u64, i64, i64)>)>;
+
+pub struct Scanner {
+    root: PathBuf,
+    repo: Repo,
+    tree: Tree,
+    settings: Stamps,
+    /// The most recently used last.
+    views: Vec<View>,
+    versions: u64,
+    cookies: TempDir,
+    wake: Waker,
+}
+
+fn stamps(paths: impl IntoIterator<Item = PathBuf>) -> Stamps {
+    let stamp = |path: &Path| path.metadata().ok().map(|it| (it.ino(), it.ctime(), it.ctime_nsec()));
+    paths.into_iter().map(|path| (path.clone(), stamp(&path))).collect()
+}
+
+impl Scanner {
+    /// `wake` is called, on another thread, when something may have changed.
+    pub fn new(project: &Project, scratch: &Path, wake: Waker) -> Result<Self> {
+        let cookies = TempDir::with_prefix_in("impact-cookies-", scratch).map_err(Error::io("write to", scratch))?;
+        let (root, repo) = (project.root.clone(), Repo::open(project.repo.top(), &project.root));
+        let settings = stamps(repo.setting_files());
+        let tree = Tree::watch(&repo, cookies.path(), wake.clone());
+        Ok(Self { root, repo, tree, settings, views: Vec::new(), versions: 0, cookies, wake })
+    }
+
+    /// If not, each look is a whole scan, and nothing tells when to look.
+    pub fn is_exact(&self) -> bool {
+        self.tree.is_exact
+    }
+
+    pub fn is_out_of_watches(&self) -> bool {
+        self.tree.is_out_of_watches
+    }
+
+    pub fn repo(&self) -> &Repo {
+        &self.repo
+    }
+
+    /// It has every save that ended before the call. With no base, it has all files.
+    pub fn view(&mut self, base: Option<&ObjectId>) -> Result<&View> {
+        self.catch_up();
+        let known = self.views.iter().position(|view| view.base.as_ref() == base).map(|at| self.views.remove(at));
+        let view = self.update(known.unwrap_or_else(|| View { base: base.cloned(), ..View::default() }))?;
+        self.views.drain(..self.views.len().saturating_sub(MOST_VIEWS - 1));
+        Ok(self.views.push_mut(view))
+    }
+
+    fn update(&mut self, mut view: View) -> Result<View> {
+        let touched = view.touched.replace(BTreeSet::new()).filter(|_| self.tree.is_exact).map(Vec::from_iter);
+        if touched.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(view);
+        }
+        let now =
+            self.repo.in_working_tree(view.base.as_ref(), touched.as_deref().map_or(Extent::Project, Extent::Paths))?;
+        let is_within =
+            |path: &str, own: &String| path.strip_prefix(own).is_some_and(|it| it.is_empty() || it.starts_with('/'));
+        let is_renewed = |path: &str| touched.as_ref().is_none_or(|paths| paths.iter().any(|own| is_within(path, own)));
+        if Differences::from_iter(view.differences.extract_if(.., |path, _| is_renewed(path))) != now {
+            self.versions += 1;
+            view.version = self.versions;
+        }
+        view.differences.extend(now);
+        Ok(view)
+    }
+
+    fn catch_up(&mut self) {
+        // What is put in a new folder before it is watched raises no event.
+        let is_plain = |path: &PathBuf| {
+            !path.symlink_metadata().is_ok_and(|it| it.is_dir()) && !SETTINGS.iter().any(|name| path.ends_with(name))
+        };
+        let relative = |path: &PathBuf| Some(path.strip_prefix(&self.root).ok()?.to_str()?.to_owned());
+        let touched: Option<Vec<_>> = self
+            .tree
+            .take()
+            .filter(|paths| paths.iter().all(is_plain))
+            .and_then(|it| it.iter().map(relative).collect());
+        let touched = touched.filter(|_| stamps(self.settings.iter().map(|(path, _)| path.clone())) == self.settings);
+        for view in &mut self.views {
+            let all = view.touched.take().zip(touched.clone()).map(|(old, new)| old.into_iter().chain(new).collect());
+            view.touched = all.filter(|all: &BTreeSet<_>| all.len() <= MOST_TOUCHED);
+        }
+        if touched.is_none() {
+            self.repo = Repo::open(self.repo.top(), &self.root);
+            self.settings = stamps(self.repo.setting_files());
+            self.tree.release();
+            self.tree = Tree::watch(&self.repo, self.cookies.path(), self.wake.clone());
+        }
+    }
+}
