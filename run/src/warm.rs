@@ -12,23 +12,31 @@ use crate::command::{Command, Commands};
 use crate::equipment::Equipment;
 use crate::events::{Event, Tell};
 use crate::plan::{Goal, Plan};
+use crate::queue::Queue;
 use crate::resident::{Resident, loaded_first};
 use crate::roster::Roster;
 use crate::suite::Recorder;
 
 /// Has the resident boot the suite, and returns when it has. Gives its warnings.
 pub fn prepare(resident: &Resident, project: &Project, command: &[String]) -> Result<Vec<String>> {
-    let (commands, map) = (Commands::find(project, command)?, project.open_map(None).ok());
+    let (command, map) = (suite_command(project, command)?, project.open_map(None).ok());
     let sources = map.as_ref().map_or(&[][..], |map| &map.info().sources);
     let equipment = Equipment { project, recorder: Recorder::find()?, sources, makes_map: false };
-    let recipe = recipe(resident, &equipment, map.as_ref(), &commands.for_frameworks(&[])[0])?;
+    let recipe = recipe(resident, &equipment, map.as_ref(), &command)?;
     let has_ended = || Error::unable("the resident ended while the suite booted", "run `impact serve` again");
     resident.prepare(recipe).ok_or_else(has_ended)
 }
 
 /// Starts nothing, and fails as `prepare` would.
 pub fn check(project: &Project, command: &[String]) -> Result<()> {
-    Commands::find(project, command).and(Recorder::find()).map(drop)
+    suite_command(project, command).and(Recorder::find()).map(drop)
+}
+
+fn suite_command(project: &Project, given: &[String]) -> Result<Command> {
+    let commands = Commands::find(project, given)?;
+    let hint = "give the plain runner after `--`";
+    let is_queue = || Error::usage("a warm-up would take tests from the queue", hint);
+    commands.queue.is_none().then(|| commands.for_frameworks(&[]).remove(0)).ok_or_else(is_queue)
 }
 
 fn recipe(resident: &Resident, equipment: &Equipment<'_>, map: Option<&Map>, command: &Command) -> Result<Recipe> {
@@ -63,7 +71,7 @@ pub struct Fork {
 
 impl Lease {
     pub fn take(equipment: &Equipment<'_>, map: &Map, command: &Command, tell: Tell<'_>) -> Option<Self> {
-        let resident = Resident::find(equipment.project)?;
+        let resident = Resident::find(equipment.project).filter(|_| Queue::of(&command.suite.words).is_none())?;
         let (_connection, warnings) = resident.lease(recipe(&resident, equipment, Some(map), command).ok()?)?;
         warnings.iter().for_each(|warning| tell(Event::ResidentSays(warning)));
         Some(Self { resident, _connection })

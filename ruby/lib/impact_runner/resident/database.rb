@@ -43,7 +43,7 @@ module ImpactRunner
 
           @connected = true
           WarmUp.halt("it uses a second database") unless main?(payload[:connection])
-          return @answers[[payload[:sql], payload[:binds] || []]] ||= nil if read?(payload[:sql].b)
+          return @answers[[payload[:sql], payload[:binds].to_a]] ||= nil if read?(payload[:sql].b)
 
           # Each new connection sets itself up under this name.
           WarmUp.halt("it writes to the database") unless payload[:name] == "SCHEMA"

@@ -60,7 +60,7 @@ module ImpactRunner
           bytes = READ.call(path)
           return unless bytes.start_with?(key)
 
-          Marshal.load(bytes.byteslice(key.bytesize..), freeze: options[:freeze]) # rubocop:disable Security/MarshalLoad
+          Marshal.load(bytes.byteslice(key.bytesize..), freeze: options[:freeze])
         rescue StandardError
           nil
         end
