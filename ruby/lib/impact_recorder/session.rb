@@ -19,10 +19,11 @@ module ImpactRecorder
 
         # A run that makes no map needs no census.
         @brief = ENV.key?("IMPACT_BRIEF")
-        PARTS.each(&:install)
+        # The first to be enabled hears last, so nothing is noted between the start of a load and its first line.
         TracePoint.new(:script_compiled) do |event|
           Guard.run { Native.compiled(event.instruction_sequence, event.eval_script) }
         end.enable
+        PARTS.each(&:install)
         # Registered before any test framework's handler, so it runs after them all.
         at_exit { finish }
         Frameworks::ADAPTERS.each { |adapter| adapter.after_run { finish } }
