@@ -12,7 +12,10 @@ const SUITE: &str = r#"ruby -Ilib -Itest -e 'Dir["test/**/*_test.rb"].each { |fi
 
 /// The recorded shop, whose 19 of 20 lines pass its gate.
 fn gated_shop() -> Option<Project> {
-    let project = Project::shop();
+    gated(crate::lean(Project::shop()))
+}
+
+fn gated(project: Project) -> Option<Project> {
     let start = "require 'simplecov'\nSimpleCov.start { add_filter '/test/'; minimum_coverage 90 }\n";
     project.write("test/test_helper.rb", format!("{start}{}", project.read("test/test_helper.rb")));
     project.write(".gitignore", "tmp/\ncoverage/\n");
@@ -37,7 +40,7 @@ fn agrees_with_simplecov(project: &Project) {
 
 #[test]
 fn a_partial_run_passes_the_gate_and_leaves_the_report_alone() {
-    let Some(project) = gated_shop() else { return };
+    let Some(project) = gated(Project::shop()) else { return };
     let report = || project.shell("cat coverage/index.html coverage/.*.json").stdout;
     let before = report();
     project.edit("lib/cart.rb", ">= LIMIT", "> LIMIT - 1");
@@ -47,6 +50,20 @@ fn a_partial_run_passes_the_gate_and_leaves_the_report_alone() {
     project.edit("test/tax_test.rb", "assert_equal", "SimpleCov.result; assert_equal");
     project.impact(&["run"]).success();
     assert_eq!(report(), before);
+}
+
+#[test]
+fn a_resident_spares_the_gate_and_leaves_the_same_lines() {
+    let Some(project) = gated_shop() else { return };
+    let before = project.read(RESULTS);
+    project.impact(&["serve", "--idle", "2m"]).success();
+    project.edit("test/cart_test.rb", "0, Cart.new.total", "'cart', Cart.new.label");
+    let (run, status) = (project.impact(&["run"]), project.impact(&["serve", "--status", "--format", "json"]));
+    project.impact(&["serve", "--stop"]).success();
+    run.success();
+    assert!(status.json()["resident"]["forks"].as_u64() > Some(0), "{status}");
+    assert_eq!(project.read(RESULTS), before);
+    agrees_with_simplecov(&project);
 }
 
 #[test]
@@ -131,7 +148,7 @@ fn what_a_file_runs_as_it_loads_counts() {
 
 #[test]
 fn an_edit_that_is_undone_leaves_no_mark() {
-    let project = Project::recorded_shop();
+    let project = crate::recorded_shop();
     let before = project.impact(&["coverage"]);
     before.success().prints("  lib/cart.rb: 21\n").prints("19 of 20 lines in 3 files: 95.00%");
     project.edit("lib/cart.rb", "if @prices.empty?", "if label.empty?");

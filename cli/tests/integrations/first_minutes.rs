@@ -51,7 +51,7 @@ fn who_knows_the_methods_that_rails_makes() {
 
 #[test]
 fn who_suggests_the_names_that_are_near() {
-    let project = Project::recorded_shop();
+    let project = crate::recorded_shop();
     for (typed, meant) in
         [("Cart#totl", "Cart#total"), ("Kart#total", "Cart#total"), ("Tax#on", "Tax.on"), ("invoise", "Invoice")]
     {
@@ -62,7 +62,7 @@ fn who_suggests_the_names_that_are_near() {
 
 #[test]
 fn a_lack_of_the_map_is_told_once_for_each_map() {
-    let project = Project::shop();
+    let project = crate::lean(Project::shop());
     let record = || project.record(&["--", "ruby", "-Ilib", "-Itest", "test/cart_test.rb"]);
     let is_told = || project.impact(&["select"]).success().stderr.contains("the recording left out 3 test files");
     record().success();
@@ -76,7 +76,7 @@ fn a_lack_of_the_map_is_told_once_for_each_map() {
 
 #[test]
 fn minitests_own_rake_task_loads_only_the_selected_files() {
-    let project = Project::shop();
+    let project = crate::lean(Project::shop());
     project.write("Rakefile", "require 'minitest/test_task'\nMinitest::TestTask.create\n");
     project
         .shell(

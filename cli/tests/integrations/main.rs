@@ -10,3 +10,15 @@ mod mcp_settings;
 mod queues;
 mod report;
 mod test_unit;
+
+/// Without Minitest's plugins, whose loading would be most of a small suite's time.
+fn lean(mut project: support::Project) -> support::Project {
+    project.set_env("MT_NO_PLUGINS", "1");
+    project
+}
+
+fn recorded_shop() -> support::Project {
+    let project = lean(support::Project::shop());
+    project.record(&[]).success();
+    project
+}

@@ -76,7 +76,7 @@ async fn until(what: &str, holds: impl Fn() -> bool) {
 
 #[tokio::test]
 async fn an_agent_selects_asks_runs_and_fixes() {
-    let project = Project::recorded_shop();
+    let project = crate::recorded_shop();
     let mut agent = Agent::connect(&project, &["--no-serve"]).await;
     let tools = agent.client.list_all_tools().await.unwrap();
     assert_eq!(Vec::from_iter(tools.iter().map(|tool| &*tool.name)), ["run", "select", "who", "why"]);
@@ -114,9 +114,45 @@ async fn an_agent_selects_asks_runs_and_fixes() {
     assert!(agent.server.wait().await.unwrap().success());
 }
 
+/// Ends the project's resident, however the test ends.
+struct Stopper<'a>(&'a Project);
+
+impl Drop for Stopper<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.impact(&["serve", "--stop"]);
+    }
+}
+
+#[tokio::test]
+async fn the_server_starts_a_resident_and_its_runs_fork_from_that() {
+    let project = crate::recorded_shop();
+    let (_stopper, mut agent) = (Stopper(&project), Agent::connect(&project, &[]).await);
+    let resident = || project.impact(&["serve", "--status", "--format", "json"]).json()["resident"].take();
+    let is_ready = |it: Value| it["is_booting"] == false && it["checkpoints"][0].is_object();
+    until("the resident was ready", || is_ready(resident())).await;
+    let before = resident();
+    // The helper loads all of lib/, so only a test file is read after the last checkpoint.
+    project.edit("test/tax_test.rb", "5,", "6,");
+    assert_eq!(agent.ask("run", json!({})).await["counts"], json!({"newly_failing": 1}));
+    assert!(resident()["forks"].as_u64() > before["forks"].as_u64());
+
+    project.edit("test/tax_test.rb", "6,", "File.write('../id', $$) && sleep,");
+    let call = agent.start_run().await;
+    let id = || std::fs::read_to_string(project.path("../id")).unwrap_or_default();
+    until("the test began", || !id().is_empty()).await;
+    call.cancel(None).await.unwrap();
+    until("the fork ended", || {
+        project.run("ps", &["-o", "stat=", "-p", &id()]).stdout.lines().all(|it| it.contains('Z'))
+    })
+    .await;
+    agent.client.cancel().await.unwrap();
+    assert!(agent.server.wait().await.unwrap().success());
+    assert_eq!(resident()["pid"], before["pid"]);
+}
+
 #[tokio::test]
 async fn a_flood_of_failures_gives_a_short_answer() {
-    let project = Project::app("def rate = 1\n", &[]);
+    let project = crate::lean(Project::app("def rate = 1\n", &[]));
     let tests = "40.times { |n| define_method(\"test_#{n}\") { assert rate == 1, \"#{'x' * 300}\\n\" * 20 } }";
     project.write("test/app_test.rb", format!("require 'test_helper'\nclass AppTest < Minitest::Test\n{tests}\nend\n"));
     project.write("impact.toml", "[run]\nretries = 0\n");
@@ -129,7 +165,7 @@ async fn a_flood_of_failures_gives_a_short_answer() {
 
 #[tokio::test]
 async fn a_wrong_call_is_told_its_cause_and_the_next_step() {
-    let mut project = Project::shop();
+    let mut project = crate::lean(Project::shop());
     project.cd("..");
     let agent = Agent::connect(&project, &["--no-serve", "--project", "project"]).await;
     let refusal = agent.refusal("select", json!({})).await;
@@ -146,7 +182,7 @@ async fn a_wrong_call_is_told_its_cause_and_the_next_step() {
 
 #[tokio::test]
 async fn no_process_outlives_a_cancelled_call_or_a_killed_server() {
-    let project = Project::app("def work = 1\n", &[("works", "assert work")]);
+    let project = crate::lean(Project::app("def work = 1\n", &[("works", "assert work")]));
     project.commit_and_record();
     let hang = "def work\n  File.write('../ids', [Process.ppid, $$, spawn('sleep', '300')].join(','))\n  sleep\nend\n";
     project.write("lib/app.rb", hang);

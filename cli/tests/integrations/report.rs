@@ -9,7 +9,7 @@ const MARKUP: &str = "</script><img src=x onerror=alert(1)> año | @all";
 
 /// The change breaks a test whose name is markup, and adds a line that no test runs.
 fn changed_shop() -> Project {
-    let project = Project::shop();
+    let project = crate::lean(Project::shop());
     let odd = format!("  define_method('test_{MARKUP}') {{ assert Tax.on(50) == 5, '{MARKUP}' }}\n  def test_tenth");
     project.edit("test/tax_test.rb", "  def test_tenth", &odd);
     project.commit_and_record();
@@ -96,7 +96,7 @@ fn verdicts_are_shown_only_for_the_code_that_they_are_of() {
 
 #[test]
 fn any_change_gives_a_page() {
-    let project = Project::recorded_shop();
+    let project = crate::recorded_shop();
     project.impact(&["report"]).success().prints("No file has changed.");
     project.impact_on_terminal(&["report"]).prints("tmp/impact/report.html");
     project.write("lib/tax.rb", b"module Tax\n  def (\xff\x1b[2J");
