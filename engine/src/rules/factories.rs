@@ -1,6 +1,6 @@
 //! A factory matters to the tests that built it or one of its children.
 
-use impact_model::{NodeSet, SymbolKind, Topic, conventions, reference};
+use impact_model::{NodeSet, SymbolKind, Topic, cases_of, conventions, reference};
 
 use super::roles::{self, Setup};
 use crate::cx::Cx;
@@ -39,7 +39,7 @@ fn builders(cx: &Cx<'_>, code: Code<'_>, out: &mut Steps) {
     }
     // `FactoryBot.define do` sets nothing up by itself. Each statement in one that is new is an edit of its own.
     if cx.is_added(code) && code.kind() == SymbolKind::Block && conventions::defines_factories(code.symbol()) {
-        return;
+        return out.one_of(cases_of(&cx.facts.under(Topic::Factory, "")), Reason::ShowsItLoads(code.path().to_owned()));
     }
     // A global trait or sequence, or a factory with a computed name.
     let naming = cx.facts.lookup_any(Topic::Name, code.outwards().filter_map(|it| it.symbol().literal()));

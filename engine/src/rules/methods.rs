@@ -22,9 +22,7 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
     let method = changed.code;
     let (name, owner) = (method.symbol().name.as_str(), method.owner().unwrap_or("Object"));
     if changed.head || method.counterpart().is_none() {
-        METHOD_LISTERS.iter().chain([&name]).for_each(|word| out.word(word));
-        let listing = cx.facts.lookup_any(Topic::Name, METHOD_LISTERS);
-        out.touch(listing & users_or_anyone(cx, owner), Signal::Names, Reason::ListsMethods(owner.to_owned()));
+        listers(cx, name, owner, out);
     }
     if changed.head && changed.edit != Edit::Added && method.counterpart().is_some() {
         out.touch(naming_on(cx, name, owner), Signal::Names, Reason::RunsCodeNaming(name.to_owned()));
@@ -40,6 +38,13 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         unproven_tests(cx, name, out);
         untested_callers(cx, name, out);
     }
+}
+
+/// Reaches whoever may find a method in a list of its class's.
+pub fn listers(cx: &Cx<'_>, name: &str, owner: &str, out: &mut Steps) {
+    METHOD_LISTERS.iter().chain([&name]).for_each(|word| out.word(word));
+    let listing = cx.facts.lookup_any(Topic::Name, METHOD_LISTERS);
+    out.touch(listing & users_or_anyone(cx, owner), Signal::Names, Reason::ListsMethods(owner.to_owned()));
 }
 
 /// The users of a class that only the project makes; else of anything, since any object may be one.

@@ -8,6 +8,7 @@ mod constants;
 mod conventional;
 mod cutoffs;
 mod data;
+mod definers;
 mod drift;
 mod due;
 mod effects;

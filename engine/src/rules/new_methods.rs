@@ -2,9 +2,10 @@
 
 use impact_model::conventions::{self, DISPATCHERS, FALLBACK, MINITEST_BASE, VIEW_BASE};
 use impact_model::names::Namespace;
-use impact_model::{Edit, Node, NodeSet, ScopeKind, SymbolKind, Topic, Visibility, others_of};
+use impact_model::{Edit, Node, NodeSet, ScopeKind, Symbol, SymbolKind, Topic, Visibility, others_of};
 
-use super::methods::naming_on;
+use super::definers;
+use super::methods::{listers, naming_on};
 use super::roles::{self, Role};
 use crate::cx::{Changed, Cx};
 use crate::reason::Reason;
@@ -15,9 +16,22 @@ use crate::view::Code;
 
 pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
     let is_unseen = |changed: &Changed<'_>| changed.edit == Edit::Added || changed.code.counterpart().is_none();
-    let Some(changed) = roles::edit_of(cx, suspect, Role::Method).filter(is_unseen) else { return };
+    if let Some(changed) = roles::edit_of(cx, suspect, Role::Method).filter(is_unseen) {
+        takes_over(cx, changed, &changed.code.symbol().name, out);
+    } else if let Some(changed) = roles::edit_of(cx, suspect, Role::Statement) {
+        for name in definers::methods(cx, changed).unwrap_or_default() {
+            listers(cx, &name, changed.code.owner().unwrap_or_default(), out);
+            // `new(name: "Ann")` calls a writer by its bare name.
+            let (bare, owner) = (name.trim_end_matches('='), changed.code.owner().unwrap_or_default());
+            out.touch(naming_on(cx, bare, owner), Signal::Names, Reason::RunsCodeNaming(bare.to_owned()));
+            takes_over(cx, changed, &name, out);
+        }
+    }
+}
+
+fn takes_over(cx: &Cx<'_>, changed: Changed<'_>, name: &str, out: &mut Steps) {
     let (method, facts) = (changed.code, cx.facts);
-    let (name, owner) = (method.symbol().name.as_str(), method.owner().unwrap_or("Object"));
+    let owner = method.owner().unwrap_or("Object");
     let names_it = || Reason::RunsCodeNaming(name.to_owned());
     out.suspect(Suspect::Surroundings(method.place()));
     if method.view.is_test() && (method.parent().kind() == SymbolKind::Block || facts.class(owner).is_none()) {
@@ -61,7 +75,7 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
             out.unsure(Reason::Replaces((*host).to_owned(), name.to_owned()), Wider::Suite);
         }
     }
-    if overrides_foreign || class.is_none() || (!overrides_own && may_be_dispatched(cx, changed)) {
+    if overrides_foreign || class.is_none() || (!overrides_own && may_be_dispatched(cx, changed, name)) {
         out.suspect(Suspect::Class(owner.to_owned()));
     } else if !overrides_own {
         computing(cx, name, owner, out);
@@ -101,14 +115,20 @@ fn computing(cx: &Cx<'_>, name: &str, owner: &str, out: &mut Steps) {
 }
 
 /// Whether something may call the method without naming any part of it.
-fn may_be_dispatched(cx: &Cx<'_>, changed: Changed<'_>) -> bool {
-    let (method, name) = (changed.code, &changed.code.symbol().name);
+fn may_be_dispatched(cx: &Cx<'_>, changed: Changed<'_>, name: &str) -> bool {
+    let method = changed.code;
+    let name = if method.kind().is_method() { name } else { name.trim_end_matches('=') };
+    if method.kind() == SymbolKind::Statement && method.symbol().name == conventions::SCOPE {
+        // A scope is a query for the project's own use, and no part of a protocol that a gem looks for.
+        return false;
+    }
     let sources = cx.sources().map(|(_, source)| source);
     let sources = sources.filter(|source| !conventions::is_test(source.path()) || source.path() == method.path());
     let mut symbols =
         sources.flat_map(|it| if changed.edit == Edit::Removed { &it.old.symbols } else { &it.new.symbols });
-    let is_called = symbols.any(|it| it.name != *name && it.references().any(|(_, word)| word == name))
-        || method.view.all().any(|it| !it.kind().is_method() && it.symbol().name == *name);
+    let is_other = |it: &Symbol| it.name != name && !std::ptr::eq(it, method.symbol());
+    let is_called = symbols.any(|it| is_other(it) && it.references().any(|(_, word)| word == name))
+        || method.view.all().any(|it| !it.kind().is_method() && it.symbol().name == name);
     let mut words = method.view.outline.symbols.iter().flat_map(|symbol| symbol.references());
     // A public method that the change does not call is there for someone else to find.
     !is_called

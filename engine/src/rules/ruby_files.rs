@@ -3,6 +3,7 @@
 use impact_model::names::Namespace;
 use impact_model::{Edit, Topic, Version, conventions};
 
+use super::roles::{self, Setup};
 use crate::cx::{Changed, Cx, SourceId};
 use crate::findings::{How, SymbolReport};
 use crate::reason::Reason;
@@ -53,6 +54,11 @@ fn file(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
         return out.traced(id, [Trace::always(if by_file { How::File } else { How::Exact }, None)]);
     }
     out.suspect(aspect(Aspect::Convention));
+    let has_only_factories =
+        || now.outline.symbols.len() > 1 && now.all().skip(1).all(|code| roles::setup(code) == Setup::Factory);
+    if source.file.old.is_none() && has_only_factories() {
+        return out.traced(id, [Trace::always(How::Convention, Reason::IsNewFile)]);
+    }
     let (state, unnamed) = match source.file.edit() {
         Edit::Added => (Reason::IsNewFile, Reason::NewAndUnnamed),
         _ => (Reason::NotLoaded, Reason::NotLoadedAndUnnamed),

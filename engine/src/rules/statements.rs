@@ -4,6 +4,7 @@
 use impact_model::names::Namespace;
 use impact_model::{Edit, SymbolKind, Topic, conventions, reference};
 
+use super::definers;
 use super::roles::{self, Role};
 use crate::cx::{Changed, Cx};
 use crate::reason::Reason;
@@ -46,6 +47,9 @@ fn edited(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
         _ => {}
     }
     out.suspect(Suspect::Surroundings(code.place()));
+    if definers::methods(cx, changed).is_some() {
+        return;
+    }
     if (code.is_definition() || roles::runs_with_its_file(code)) && (!roles::is_require(code) || code.view.is_test()) {
         if changed.edit == Edit::Added {
             out.suspect(Suspect::NewEffects(code.place()));

@@ -93,6 +93,11 @@ pub fn interface_root(path: &str) -> Option<&str> {
 
 /// The parent of applications and engines, whose class bodies configure the app.
 pub const RAILTIE: &str = "Rails::Railtie";
+pub const MODEL_BASE: &str = "ActiveRecord::Base";
+
+/// The macro that gives a model a class method for a query.
+pub const SCOPE: &str = "scope";
+
 /// An accessor of which each subclass has its own value.
 pub const CLASS_ATTRIBUTE: &str = "class_attribute";
 pub const LOCALE_LISTER: &str = "available_locales";

@@ -111,6 +111,10 @@ pub const SEES_LOCALS: &[&str] = &[
     "_9",
 ];
 
+/// Ruby's macros for accessors, each with the endings of the methods that it defines for a name.
+pub const ACCESSORS: &[(&str, &[&str])] =
+    &[("attr_reader", &[""]), ("attr_writer", &["="]), ("attr_accessor", &["", "="])];
+
 pub const CONSTRUCTOR: &str = "initialize";
 /// What Ruby calls in place of a method that is not there.
 pub const FALLBACK: &str = "method_missing";

@@ -1,0 +1,77 @@
+//! Declarations that do nothing but define methods. A new one is as many new methods, and leaves the rest of its
+//! class alone. One that goes or changes is not narrowed: calls of an accessor leave no trace, so a caller that
+//! computes its name could not be found.
+
+use impact_model::conventions::{self, ACCESSORS, DEFINITION_HOOKS, MODEL_BASE, SCOPE};
+use impact_model::names::Namespace;
+use impact_model::{Argument, Edit, SymbolKind, Topic, reference};
+
+use crate::cx::{Changed, Cx};
+use crate::view::Code;
+
+/// The methods that an added statement defines, if that is known to be all that it does.
+pub fn methods(cx: &Cx<'_>, changed: Changed<'_>) -> Option<Vec<String>> {
+    let (code, symbol) = (changed.code, changed.code.symbol());
+    let is_in_class = code.parent().kind() == SymbolKind::Class && !code.view.is_test();
+    if changed.edit != Edit::Added || code.kind() != SymbolKind::Statement || symbol.receiver.is_some() || !is_in_class
+    {
+        return None;
+    }
+    let endings = if symbol.name == SCOPE { &[""] } else { ACCESSORS.iter().find(|it| it.0 == symbol.name)?.1 };
+    let owner = code.owner().filter(|owner| !cx.is_foreign(owner) && !conventions::is_boot(code.path()))?;
+    let (family, names) = (cx.facts.lineage(owner), names(code)?);
+    let is_of_family =
+        |other: &Code<'_>| family.contains(&other.owner().unwrap_or("Object")) && other.id() != code.id();
+
+    // The project may have its own macro of that name, or hear of each new method.
+    let mut own =
+        DEFINITION_HOOKS.iter().chain([&symbol.name.as_str()]).flat_map(|it| cx.definitions(it)).collect::<Vec<_>>();
+    // Another declaration may have defined the method that this one replaces.
+    own.extend(cx.symbols_in(&cx.facts.lookup_any(Topic::Name, &names)));
+    let is_plain = !own.iter().any(is_of_family) && (symbol.name != SCOPE || family.contains(&MODEL_BASE));
+    is_plain.then(|| names.iter().flat_map(|name| endings.iter().map(move |end| format!("{name}{end}"))).collect())
+}
+
+/// None if anything else is worked out as the statement runs.
+fn names(code: Code<'_>) -> Option<Vec<&str>> {
+    let symbol = code.symbol();
+    let given = if symbol.name == SCOPE { symbol.arguments.get(..1)? } else { &symbol.arguments };
+    let names = given.iter().map(|it| if let Argument::Symbol(name) = it { Some(name.as_str()) } else { None });
+    let names: Vec<&str> = names.collect::<Option<_>>()?;
+    let is_expected = |word: &str| word == symbol.name || word == "lambda" || word == "proc" || names.contains(&word);
+    symbol.head.refs.iter().all(|(kind, word)| kind == reference::NAME && is_expected(word)).then_some(names)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixture::Project;
+
+    const SHOP: &str = "--- lib/cart.rb
+        class Cart < ActiveRecord::Base
+          attr_reader :owner
+          def total = 1
+          def size = 2
+        end
+        --- lib/till.rb
+        def ask = Cart.try(:recent)
+        --- recorded
+        total -> Cart#total
+        size -> Cart#size
+        ask -> Object#ask";
+
+    #[test]
+    fn a_new_scope_or_accessor_reaches_those_whom_a_new_method_would() {
+        let adding = |line: &str| Project::new(SHOP).edit("lib/cart.rb", "def total = 1", line).selected();
+        assert_eq!(adding("scope :recent, -> { all }\ndef total = 1"), "ask");
+        assert_eq!(adding("attr_accessor :bonus\ndef total = bonus"), "total");
+        assert_eq!(adding("def total = 1\nattr_reader :total"), "total");
+    }
+
+    #[test]
+    fn it_reaches_all_users_if_it_may_do_more() {
+        for line in ["scope :recent, later", "attr_accessor :unused", "attr_writer :owner", "attr_reader(*NAMES)"] {
+            let project = Project::new(SHOP).edit("lib/cart.rb", "def size", &format!("{line}\ndef size"));
+            assert_eq!(project.selected(), "ask size total", "{line}");
+        }
+    }
+}
