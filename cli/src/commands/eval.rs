@@ -32,7 +32,7 @@ pub struct Arguments {
     #[arg(long, value_name = "REV", conflicts_with_all = ["cases", "faults", "mutants", "reverts"])]
     head: Option<String>,
     /// How closely a changed line is traced
-    #[arg(long, value_enum, default_value = "method")]
+    #[arg(long, value_enum, default_value = "line")]
     granularity: GranularityName,
     /// Also score the conventional test path, tests that mention the constant, and file-level coverage
     #[arg(long)]

@@ -82,7 +82,9 @@ fn faults_are_scored_by_case_without_touching_the_tree() {
 fn granularity_decides_which_cases_are_caught() {
     let project = Project::recorded_shop();
     let fails = json!({"test/cart_test.rb": ["CartTest#test_empty", "CartTest#test_full", "CartTest#test_total"]});
-    project.write("../faults.json", json!([fault("sum", 12, "@prices.sum", fails)]).to_string());
+    let mut fault = fault("empty", 10, "0", fails);
+    fault["replace"] = json!("1");
+    project.write("../faults.json", json!([fault]).to_string());
     let missed = |granularity| {
         let report = project.eval(&["--faults", "../faults.json", "--granularity", granularity]);
         items(&report["cases"][0]["missed_cases"]).len()
@@ -98,4 +100,29 @@ fn exactly_one_source_of_cases_is_needed_and_a_map() {
     project.impact(&["eval", "--co-changed", "1", "--mutants", "1"]).exits(2);
     project.impact(&["eval", "--co-changed", "1", "--seed", "1"]).exits(2);
     project.impact(&["eval", "--co-changed", "1"]).refuses(3, "impact record");
+}
+
+#[test]
+fn the_selected_time_is_broken_down_by_rule_and_timed_to_the_first_failure() {
+    let project = Project::recorded_shop();
+    let of_cart = |name: &str| json!({"test/cart_test.rb": [format!("CartTest#test_{name}")]});
+    let slow = json!({"test/checkout_test.rb": ["CheckoutTest#test_pays"]});
+    let faults = json!([
+        fault("quick", 12, "@prices.sum", of_cart("total")),
+        fault("slow", 12, "@prices.sum", slow),
+        fault("limit", 2, "3", of_cart("full")),
+        fault("missed", 2, "3", of_cart("total")),
+    ]);
+    project.write("../faults.json", faults.to_string());
+    let report = project.eval(&["--faults", "../faults.json"]);
+    let number = |value: &Value| value.as_f64().unwrap();
+
+    assert_eq!(column(&report["by_rule"], "rule"), ["code", "name"]);
+    let sum: f64 = items(&report["by_rule"]).iter().map(|rule| number(&rule["seconds_share"])).sum();
+    assert!((sum - number(&report["summary"]["seconds_share"])).abs() < 1e-4, "{report:#}");
+    assert_eq!(report["cases"][2]["by_rule"][0]["because"][0], "Cart::LIMIT was modified");
+
+    let wait = |case: usize| &report["cases"][case]["time_to_first_failure"];
+    assert!(number(wait(0)) < 0.5 && number(wait(1)) > 0.5 && wait(3).is_null(), "{report:#}");
+    project.impact(&["eval", "--faults", "../faults.json"]).prints("selected by rule").prints("time to first failure");
 }

@@ -22,7 +22,7 @@ fn cases_that_ran_the_changed_line_come_first_then_cheaper_ones() {
     project.write("test/quick_test.rb", test_file("QuickTest", &[("it", "App.sign(1)")]));
     project.commit_and_record();
     project.edit("lib/app.rb", "    1\n", "    -1\n");
-    let tests = &project.select(&[])["tests"];
+    let tests = &project.select(&["--granularity", "method"])["tests"];
     assert_eq!(
         column(tests, "test"),
         ["test/app_test.rb", "test/quick_test.rb", "test/dear_test.rb", "test/beside_test.rb"]
@@ -46,8 +46,10 @@ fn a_case_that_also_names_the_change_scores_higher() {
 
 #[test]
 fn granularity_is_line_method_or_file() {
-    let project = edited_shop();
-    assert_eq!(project.selected(&["--granularity", "line"]), TOTAL_CASES[1..]);
+    let project = Project::recorded_shop();
+    project.edit("lib/cart.rb", "      0\n", "      1\n");
+    assert_eq!(project.selected(&[]), TOTAL_CASES[..1]);
+    assert_eq!(project.selected(&["--granularity", "line"]), TOTAL_CASES[..1]);
     assert_eq!(project.selected(&["--granularity", "method"]), TOTAL_CASES);
     assert_eq!(project.selected(&["--granularity", "file"]).len(), 6);
 }
