@@ -17,10 +17,13 @@ fn two_tests(other: &str, cases: &[(&str, &str)]) -> Project {
     project
 }
 
-/// The first file for a change to `rate`, with these weights at 0.
+/// The first file for a change to `rate`, with these weights at 0. Time then only breaks ties.
 #[track_caller]
 fn first_without(project: &Project, bonuses: &[&str]) -> String {
-    project.write("impact.toml", bonuses.iter().fold("[weights]\n".to_owned(), |all, it| all + it + "_bonus = 0\n"));
+    project.write(
+        "impact.toml",
+        bonuses.iter().fold("[weights]\nquickness_bonus = 0\n".to_owned(), |all, it| all + it + "_bonus = 0\n"),
+    );
     column(&project.select(&["--assume", "rate"])["tests"], "test")[0].to_owned()
 }
 
@@ -65,4 +68,12 @@ fn a_case_that_failed_in_the_recording_comes_first() {
     project.record(&[]).exits(1);
     assert_eq!(first_without(&project, &[]), "test/other_test.rb");
     assert_eq!(first_without(&project, &["failure"]), "test/alpha_test.rb");
+}
+
+#[test]
+fn a_quick_file_comes_before_one_that_is_only_a_little_likelier() {
+    let project = two_tests("test/other_test.rb", &[("it", "sleep 0.5; assert_equal 2, rate")]);
+    project.record(&[]).exits(1);
+    assert_eq!(column(&project.select(&["--assume", "rate"])["tests"], "test")[0], "test/alpha_test.rb");
+    assert_eq!(first_without(&project, &[]), "test/other_test.rb");
 }

@@ -73,7 +73,8 @@ pub fn rank<Text: Clone + PartialEq>(
 ) -> Result<Vec<TestFile<Text>>> {
     let (relevance, mut tests) = (Relevance::new(map, weights, findings), Vec::new());
     for (path, support) in support_by_file(map, weights, findings, word)? {
-        let relevance = relevance.of(path, support.recorded.len())?;
+        let seconds = support.recorded.iter().map(|(id, _)| Ok(map.case(*id)?.seconds())).sum::<Result<f64>>()?;
+        let relevance = relevance.of(path, (support.recorded.len(), seconds))?;
         tests.extend(test_file(map, (settings, weights), findings, (path, relevance), support)?);
     }
     tests.sort_by(|a, b| {

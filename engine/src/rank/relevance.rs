@@ -15,6 +15,9 @@ const MOST_CHANGED_FILES: usize = 64;
 /// How many selected cases earn a file all of the bonus for breadth.
 const BROAD: f64 = 400.0;
 
+/// The seconds at which a file has all of the bonus for quickness, and none. Shorter times are mostly noise.
+const QUICK_AND_SLOW: (f64, f64) = (0.1, 100.0);
+
 pub struct Relevance<'a> {
     map: &'a Map,
     weights: &'a Weights,
@@ -35,8 +38,8 @@ impl<'a> Relevance<'a> {
         Self { map, weights, findings, narrowest, changed: changed.collect() }
     }
 
-    /// From 0 to 1, for a file with so many selected cases.
-    pub fn of(&self, test: &str, selected: usize) -> Result<f64> {
+    /// From 0 to 1, for a file with so many selected cases, which take so long.
+    pub fn of(&self, test: &str, (selected, seconds): (usize, f64)) -> Result<f64> {
         let (weights, findings) = (self.weights, self.findings);
         Ok(together([
             weights.specific_bonus.earned(self.specificity(test)?),
@@ -44,6 +47,7 @@ impl<'a> Relevance<'a> {
             weights.nearness_bonus.earned(self.nearness(test)),
             weights.co_change_bonus.earned(findings.co_changed.get(test).copied().unwrap_or(0.0).sqrt()),
             weights.breadth_bonus.earned((selected as f64).ln_1p().min(BROAD.ln_1p()) / BROAD.ln_1p()),
+            weights.quickness_bonus.earned(quickness(seconds)),
         ]))
     }
 
@@ -63,4 +67,10 @@ impl<'a> Relevance<'a> {
         let shared = |words: &BTreeSet<&str>| own.intersection(words).count() as f64 / own.union(words).count() as f64;
         self.changed.iter().map(shared).fold(0.0, f64::max)
     }
+}
+
+/// On a log scale, so that what a score lacks to 1 grows as a power of the time: the order is by chance for each second.
+fn quickness(seconds: f64) -> f64 {
+    let (quick, slow) = QUICK_AND_SLOW;
+    1.0 - (seconds.clamp(quick, slow) / quick).ln() / (slow / quick).ln()
 }

@@ -57,6 +57,8 @@ pub struct Weights {
     pub nearness_bonus: Weight,
     /// Its file has often changed together with a changed file.
     pub co_change_bonus: Weight,
+    /// The selected cases of its file take little time, so a failure among them comes soon.
+    pub quickness_bonus: Weight,
     /// It failed, or was flaky, in the recording.
     pub failure_bonus: Weight,
 }
@@ -81,6 +83,7 @@ impl Default for Weights {
             breadth_bonus: Weight(0.55),
             nearness_bonus: Weight(0.55),
             co_change_bonus: Weight(0.6),
+            quickness_bonus: Weight(0.6),
             failure_bonus: Weight(0.05),
         }
     }
