@@ -55,6 +55,7 @@ pub enum Reason {
     ListsSubclasses(String),
     Uses(String),
     Makes(String),
+    HasInstance(String),
     SharesVariable(String, String),
     UsesCache(String),
     MayGetKept(String),

@@ -34,6 +34,7 @@ fn last_step(reason: &Reason) -> &'static str {
         Through(_, did) => last_step(did),
         Runs(_) | RunsChangedLines(_) | RunsOverridden(..) => "code",
         Renders(_) | LooksForTemplate(_) | RendersViewCalling(_) | RendersStimulusController(_) => "template",
+        HasInstance(_) => "instance",
         Uses(_) | Makes(_) | SharesVariable(..) | ListsMethods(_) | ListsSubclasses(_) | Loads(_) => "class",
         RunsCodeNaming(_) | RunsShadowed(_) | Names(_) | NamesConstantOf(_) | ComputesNames(_) | NamesTask(_) => "name",
         ReadsRegistered(_) | ReadsYielded(_) | MayReadWhatIsLeft(_) => "shared_state",

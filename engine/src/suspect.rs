@@ -38,6 +38,8 @@ pub enum Suspect {
     NewConstant(String),
     /// How a class and its instances behave.
     Class(String),
+    /// How its instances behave, where the class itself does as it did.
+    Instances(String),
     /// What a class's body declares.
     Declarations(String),
     /// A table's rows.

@@ -83,6 +83,7 @@ pub fn of(reason: &Reason) -> String {
         Reason::ListsSubclasses(class) => format!("lists the subclasses of {class}"),
         Reason::Uses(class) => format!("uses {class}"),
         Reason::Makes(class) => format!("makes a {class}"),
+        Reason::HasInstance(class) => format!("may have an instance of {class}"),
         Reason::SharesVariable(class, name) => format!("uses {class}, which shares {name}"),
         Reason::UsesCache(site) => format!("uses a value cached at {site}"),
         Reason::InGroup => "is in a group that the change reaches".into(),

@@ -106,7 +106,7 @@ fn exactly_one_source_of_cases_is_needed_and_a_map() {
 fn the_selected_time_is_broken_down_by_rule_and_timed_to_the_first_failure() {
     let project = Project::recorded_shop();
     let of_cart = |name: &str| json!({"test/cart_test.rb": [format!("CartTest#test_{name}")]});
-    let slow = json!({"test/checkout_test.rb": ["CheckoutTest#test_pays"]});
+    let slow = json!({"test/integration/checkout_test.rb": ["CheckoutTest#test_pays"]});
     let faults = json!([
         fault("quick", 12, "@prices.sum", of_cart("total")),
         fault("slow", 12, "@prices.sum", slow),

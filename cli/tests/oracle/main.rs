@@ -27,6 +27,8 @@ mod player;
 mod random;
 mod refreshes;
 mod render;
+#[path = "../scenarios/resident.rs"]
+mod resident;
 mod runner;
 mod scenario;
 #[path = "../scenarios/script.rs"]

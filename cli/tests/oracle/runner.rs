@@ -19,7 +19,7 @@ impl Outcome {
         if failed.is_empty() && !run.status.success() {
             return Self::DoesNotLoad;
         }
-        Self::Ran(failed.into_iter().map(|name| (name.into(), result(&run.stdout, name))).collect())
+        Self::Ran(failed.into_iter().map(|name| (name.clone(), result(&run.stdout, &name))).collect())
     }
 
     pub fn is_green(&self) -> bool {

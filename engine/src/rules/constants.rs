@@ -71,7 +71,7 @@ fn readers(cx: &Cx<'_>, full: &str, out: &mut Steps) {
     out.reach(readers, Signal::Names, Reason::RunsCodeNaming(full.to_owned()));
 }
 
-fn has_foreign_superclass(cx: &Cx<'_>, class: &str) -> bool {
+pub fn has_foreign_superclass(cx: &Cx<'_>, class: &str) -> bool {
     let everyones = cx.facts.lineage("Object");
     let is_foreign = |ancestor: &&str| cx.facts.class(ancestor).is_some_and(|class| class.foreign);
     cx.facts.lineage(class).iter().filter(|ancestor| !everyones.contains(ancestor)).any(is_foreign)

@@ -6,13 +6,14 @@ use impact_model::conventions::{self, ACCESSORS, DEFINITION_HOOKS, MODEL_BASE, S
 use impact_model::names::Namespace;
 use impact_model::{Argument, Edit, SymbolKind, Topic, reference};
 
+use super::instances::is_in_class_body;
 use crate::cx::{Changed, Cx};
 use crate::view::Code;
 
 /// The methods that an added statement defines, if that is known to be all that it does.
 pub fn methods(cx: &Cx<'_>, changed: Changed<'_>) -> Option<Vec<String>> {
     let (code, symbol) = (changed.code, changed.code.symbol());
-    let is_in_class = code.parent().kind() == SymbolKind::Class && !code.view.is_test();
+    let is_in_class = is_in_class_body(code) && !code.view.is_test();
     if changed.edit != Edit::Added || code.kind() != SymbolKind::Statement || symbol.receiver.is_some() || !is_in_class
     {
         return None;

@@ -6,6 +6,7 @@ use impact_model::names::qualify;
 use impact_model::{Argument, FileRole, SymbolKind, Topic, reference};
 
 use super::constants::mutated_constants;
+use super::instances;
 use super::roles::{self, Setup};
 use crate::cx::Cx;
 use crate::reason::Reason;
@@ -42,6 +43,9 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         }
         Setup::Other => match (code.owner(), targets(cx, code, out)) {
             (_, Target::Foreign) | (None, Target::None) => untraceable(cx, code, out),
+            (Some(class), _) if instances::is_for_instances(cx, code) => {
+                out.suspect(Suspect::Instances(class.to_owned()))
+            }
             (Some(class), _) => out.suspect(Suspect::Declarations(class.to_owned())),
             (None, Target::Own) => {}
         },

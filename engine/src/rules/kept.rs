@@ -20,15 +20,18 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
             let Some((scope, _)) = cx.facts.scope(id).filter(|(scope, _)| scope.kind == ScopeKind::Fill) else {
                 return;
             };
-            if !cx.facts.lookup(Topic::Once, &scope.label).is_empty() && !is_done_again(cx, &scope.label) {
-                let users = code_at(cx, &scope.label).map(|code| users_of_block(cx, code)).unwrap_or_default();
-                let reason = Reason::MayGetKept(scope.label.clone());
-                out.reach_with(force, cases_of(&users), signal, reason.clone());
-                out.touch(&users - cases_of(&users), signal, reason);
-            }
+            let (users, reason) = (served_from(cx, &scope.label), Reason::MayGetKept(scope.label.clone()));
+            out.reach_with(force, cases_of(&users), signal, reason.clone());
+            out.touch(&users - cases_of(&users), signal, reason);
         }
         _ => {}
     }
+}
+
+/// Those who may get the result of the block at some site without running it.
+pub fn served_from(cx: &Cx<'_>, site: &str) -> NodeSet {
+    let is_kept = !cx.facts.lookup(Topic::Once, site).is_empty() && !is_done_again(cx, site);
+    is_kept.then(|| code_at(cx, site)).flatten().map(|code| users_of_block(cx, code)).unwrap_or_default()
 }
 
 fn is_done_again(cx: &Cx<'_>, what: &str) -> bool {

@@ -16,6 +16,7 @@ mod factories;
 mod files;
 mod fixtures;
 mod gems;
+mod instances;
 mod kept;
 mod leaks;
 mod learnt;
@@ -57,6 +58,7 @@ pub const ALL: &[crate::solver::Rule] = &[
     files::rule,
     fixtures::rule,
     gems::rule,
+    instances::rule,
     kept::rule,
     leaks::rule,
     learnt::rule,

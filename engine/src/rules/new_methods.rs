@@ -2,11 +2,11 @@
 
 use impact_model::conventions::{self, DISPATCHERS, FALLBACK, MINITEST_BASE, VIEW_BASE};
 use impact_model::names::Namespace;
-use impact_model::{Edit, Node, NodeSet, ScopeKind, Symbol, SymbolKind, Topic, Visibility, others_of};
+use impact_model::{Edit, Node, NodeSet, ScopeKind, Symbol, SymbolKind, Topic, Visibility, cases_of, others_of};
 
-use super::definers;
 use super::methods::{listers, naming_on};
 use super::roles::{self, Role};
+use super::{definers, instances};
 use crate::cx::{Changed, Cx};
 use crate::reason::Reason;
 use crate::signal::Signal;
@@ -56,7 +56,11 @@ fn takes_over(cx: &Cx<'_>, changed: Changed<'_>, name: &str, out: &mut Steps) {
         // Nobody could have had an instance of a class that is new.
         return;
     }
-    let naming = naming_on(cx, name, owner);
+    let mut naming = naming_on(cx, name, owner);
+    let is_of_instances = method.kind() == SymbolKind::Method && instances::is_in_class_body(method);
+    if let Some(holders) = is_of_instances.then(|| instances::holders(cx, owner)).flatten() {
+        naming -= cases_of(&naming) - holders;
+    }
     // Another class may have called what it overrides, such as a Struct's reader, as it loaded.
     let loading = cx.symbols_in(&(&naming & crate::calls::naming(facts, owner)));
     let elsewhere = loading.into_iter().filter(|it| it.owner().is_some_and(|own| own != owner) && !it.view.is_test());
@@ -76,7 +80,7 @@ fn takes_over(cx: &Cx<'_>, changed: Changed<'_>, name: &str, out: &mut Steps) {
         }
     }
     if overrides_foreign || class.is_none() || (!overrides_own && may_be_dispatched(cx, changed, name)) {
-        out.suspect(Suspect::Class(owner.to_owned()));
+        out.suspect(if is_of_instances { Suspect::Instances } else { Suspect::Class }(owner.to_owned()));
     } else if !overrides_own {
         computing(cx, name, owner, out);
     }

@@ -5,6 +5,7 @@ use impact_model::names::Namespace;
 use impact_model::reference::last_segment;
 use impact_model::{SymbolKind, Topic, conventions};
 
+use super::instances;
 use crate::cx::Cx;
 use crate::reason::Reason;
 use crate::signal::Signal;
@@ -13,7 +14,13 @@ use crate::suspect::Suspect;
 use crate::view::Code;
 
 pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
-    let Suspect::Declarations(class) = suspect else { return };
+    let class = match suspect {
+        Suspect::Declarations(class) => class,
+        Suspect::Effects(place) if instances::is_for_instances(cx, cx.code(*place)) => {
+            &cx.code(*place).owner().unwrap_or_default().to_owned()
+        }
+        _ => return,
+    };
     let namespaces = class.match_indices("::").map(|(at, _)| &class[..at]);
     for listed in cx.facts.lineage(class).into_iter().skip(1).chain(namespaces) {
         let listers = cx.facts.lookup(Topic::Reflects, last_segment(listed));

@@ -4,8 +4,8 @@
 use impact_model::names::Namespace;
 use impact_model::{Edit, SymbolKind, Topic, conventions, reference};
 
-use super::definers;
 use super::roles::{self, Role};
+use super::{definers, instances};
 use crate::cx::{Changed, Cx};
 use crate::reason::Reason;
 use crate::signal::Signal;
@@ -25,6 +25,7 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
             (Some(code), Force::Touched) => touched(cx, code, out),
             (None, _) => {}
         },
+        Suspect::Surroundings(place) if instances::is_for_instances(cx, cx.code(*place)) => {}
         Suspect::Surroundings(place) => surroundings(cx.code(*place), out),
         _ => {}
     }
@@ -46,10 +47,10 @@ fn edited(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
         (SymbolKind::Branch | SymbolKind::SingletonClass, _) => return,
         _ => {}
     }
-    out.suspect(Suspect::Surroundings(code.place()));
     if definers::methods(cx, changed).is_some() {
         return;
     }
+    out.suspect(Suspect::Surroundings(code.place()));
     if (code.is_definition() || roles::runs_with_its_file(code)) && (!roles::is_require(code) || code.view.is_test()) {
         if changed.edit == Edit::Added {
             out.suspect(Suspect::NewEffects(code.place()));

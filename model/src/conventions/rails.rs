@@ -95,6 +95,51 @@ pub fn interface_root(path: &str) -> Option<&str> {
 pub const RAILTIE: &str = "Rails::Railtie";
 pub const MODEL_BASE: &str = "ActiveRecord::Base";
 
+/// Whether a macro of Active Record's adds a validation or a callback, which runs on a record.
+pub fn is_model_hook(call: &str) -> bool {
+    let checks = "absence acceptance comparison confirmation exclusion format inclusion length numericality presence size \
+        uniqueness";
+    let events = "commit create create_commit destroy destroy_commit find initialize rollback save save_commit touch update \
+        update_commit validation";
+    let is_among = |words: &str, word: &str| words.split(' ').any(|it| it == word);
+    match call.split_once('_') {
+        None => matches!(call, "validate" | "validates" | "validates!"),
+        Some(("validates", "associated" | "each" | "with")) => true,
+        Some(("validates", check)) => check.strip_suffix("_of").is_some_and(|check| is_among(checks, check)),
+        Some((time, event)) => matches!(time, "before" | "around" | "after") && is_among(events, event),
+    }
+}
+
+/// The calls of Ruby, Rails and mocks that ask a class what its instances would do.
+pub const ASKS_ABOUT_INSTANCES: &[&str] = &[
+    "method_defined?",
+    "public_method_defined?",
+    "protected_method_defined?",
+    "private_method_defined?",
+    "instance_method",
+    "public_instance_method",
+    "instance_double",
+    "instance_spy",
+    "any_instance",
+    "allow_any_instance_of",
+    "expect_any_instance_of",
+    "validators",
+    "validators_on",
+    "_validators",
+    "__callbacks",
+    "_validate_callbacks",
+    "_validation_callbacks",
+    "_save_callbacks",
+    "_create_callbacks",
+    "_update_callbacks",
+    "_destroy_callbacks",
+    "_commit_callbacks",
+    "_rollback_callbacks",
+    "_touch_callbacks",
+    "_find_callbacks",
+    "_initialize_callbacks",
+];
+
 /// The macro that gives a model a class method for a query.
 pub const SCOPE: &str = "scope";
 
