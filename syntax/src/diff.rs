@@ -114,6 +114,13 @@ pub fn differences(old: &Outline, new: &Outline, matched: &[Option<usize>]) -> V
     found
 }
 
+/// Whether a statement may call a method beside it, which then has to stand before it.
+fn calls_as_it_loads(statement: &Symbol, method: &Symbol) -> bool {
+    let names_it = || statement.head.refs.iter().any(|(_, word)| word == method.name);
+    !statement.kind.is_method()
+        && (statement.name == method.name || (method.kind == SymbolKind::SingletonMethod && names_it()))
+}
+
 /// For each new symbol, whether it changed places with siblings where order matters.
 fn moved(new: &Outline, olds: &[Option<usize>]) -> Vec<bool> {
     let mut moved = vec![false; new.symbols.len()];
@@ -127,6 +134,7 @@ fn moved(new: &Outline, olds: &[Option<usize>]) -> Vec<bool> {
         let order_matters = |symbol: &Symbol| match symbol.kind {
             SymbolKind::Method | SymbolKind::SingletonMethod => {
                 captured.contains(&symbol.name.as_str())
+                    || symbols().any(|other| calls_as_it_loads(other, symbol))
                     || symbols().filter(|other| identity(other) == identity(symbol)).count() > 1
             }
             _ => !is_case(symbol) && !is_group(symbol),

@@ -42,7 +42,9 @@ pub fn weigh(cx: &Cx<'_>, doubts: &[(usize, &Doubt)], chains: &mut Chains<'_, '_
                     selected |= &cases;
                     findings.evidence.push(Evidence { cases, signal: Signal::Static, link });
                 } else if *is_likely {
-                    leave_open(Reason::ReadersLeftOut(cases.len()), link, findings);
+                    let is_drift = matches!(why, Reason::MayHaveComeToRun(_));
+                    let left_out = if is_drift { Reason::OutdatedTestsLeftOut } else { Reason::ReadersLeftOut };
+                    leave_open(left_out(cases.len()), link, findings);
                 }
             }
             _ => {}

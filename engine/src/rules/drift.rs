@@ -3,7 +3,7 @@
 //! now take branches that it did not take, which is a doubt.
 
 use impact_model::reference::{is_constant, last_segment};
-use impact_model::{Node, NodeSet, Topic, symbols_of};
+use impact_model::{Node, NodeSet, Topic, cases_of, conventions, symbols_of};
 
 use super::conventional::named_after;
 use super::roles::{self, Role};
@@ -29,7 +29,14 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         Suspect::Edit(id) if roles::role(cx.edit(*id).code) == Role::Case => {}
         Suspect::Edit(id) => calls::words(cx.edit(*id).code).into_iter().for_each(|word| doubt(word, out)),
         Suspect::File(id, Aspect::Any) => {
-            let readers = cx.symbols_in(&cx.facts.lookup(Topic::ReadBy, cx.source(*id).path()));
+            let path = cx.source(*id).path();
+            let readers = cx.symbols_in(&cx.facts.lookup(Topic::ReadBy, path));
+            let is_data = !conventions::is_ruby(path) && !conventions::is_template(path);
+            if is_data && readers.is_empty() && cx.has_gainers && !cx.facts.lookup(Topic::Read, path).is_empty() {
+                // The code that read it has gone by another name since, so its new callers cannot be followed.
+                let wider = Wider::Cases { cases: cases_of(&cx.outdated), is_likely: true };
+                out.unsure(Reason::MayHaveComeToRun(path.to_owned()), wider);
+            }
             for reader in readers.into_iter().filter(|it| roles::role(*it) != Role::Case) {
                 calls::words(reader).into_iter().for_each(|word| out.word(word));
                 out.suspect(Suspect::Call(reader.place()));
