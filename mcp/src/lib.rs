@@ -8,6 +8,7 @@ mod answers;
 mod child;
 mod progress;
 mod questions;
+mod schema;
 mod tools;
 
 use impact_selector::{Error, Result};

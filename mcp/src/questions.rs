@@ -36,6 +36,7 @@ pub fn limit(asked: Option<usize>) -> usize {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(transform = crate::schema::without_formats)]
 pub struct Select {
     /// A branch or commit, such as "main": the change is all since the merge base. Default: the uncommitted edits.
     since: Option<String>,
@@ -58,6 +59,7 @@ impl Select {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(transform = crate::schema::without_formats)]
 pub struct Run {
     /// A branch or commit, such as "main": the change is all since the merge base. Default: the uncommitted edits.
     since: Option<String>,
@@ -93,6 +95,7 @@ impl Run {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(transform = crate::schema::without_formats)]
 pub struct Why {
     /// A test file, "file:line", or all or part of a test's name.
     test: String,
@@ -114,6 +117,7 @@ impl Why {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(transform = crate::schema::without_formats)]
 pub struct Who {
     /// A file, "file:line", or a method, class or constant, such as "Invoice#total".
     target: String,

@@ -81,6 +81,7 @@ async fn an_agent_selects_asks_runs_and_fixes() {
     let tools = agent.client.list_all_tools().await.unwrap();
     assert_eq!(Vec::from_iter(tools.iter().map(|tool| &*tool.name)), ["run", "select", "who", "why"]);
     assert!(tools.iter().all(|tool| tool.output_schema.as_ref().unwrap()["properties"]["summary"]["type"] == "string"));
+    assert!(!serde_json::to_string(&tools).unwrap().contains("uint"));
     assert_eq!(tools[2].input_schema["required"], json!(["target"]));
 
     let users = agent.ask("who", json!({"target": "Tax.on", "limit": 1})).await;

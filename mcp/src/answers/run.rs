@@ -93,6 +93,7 @@ impl Failure {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[schemars(transform = crate::schema::without_formats)]
 pub struct Verdicts {
     summary: String,
     /// False means that there is work to do: see `failures`, `errors` and `not_run`.

@@ -115,6 +115,7 @@ struct Tests {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[schemars(transform = crate::schema::without_formats)]
 pub struct Selected {
     summary: String,
     /// At `low`, tests that are not selected may fail too.
@@ -147,6 +148,7 @@ impl Selected {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[schemars(transform = crate::schema::without_formats)]
 pub struct Users {
     summary: String,
     /// Every test depends on it.

@@ -27,6 +27,7 @@ struct Explanation {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[schemars(transform = crate::schema::without_formats)]
 pub struct Explained {
     summary: String,
     /// Tests with the same explanation stand together, the selected first.
