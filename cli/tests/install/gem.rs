@@ -71,10 +71,11 @@ fn a_binary_without_the_gem_still_runs_and_prunes() {
     project.edit("lib/app.rb", "a + b", "a - b");
     project.shell("impact run").exits(1).prints("AppTest#test_two");
 
-    // The binary has to carry every file of these two.
+    // The binary has to carry every file of these two, but for the resident, which needs the extension.
     let library = quote(&in_checkout("ruby/lib"));
-    let compare =
-        format!("for name in impact_{{runner,branches}}; do diff -r ../my*/impact/*/$name {library}/$name; done");
+    let compare = format!(
+        "for name in impact_{{runner,branches}}; do diff -r -x 'resident*' ../my*/impact/*/$name {library}/$name; done"
+    );
     project.shell(&compare).success();
 }
 
