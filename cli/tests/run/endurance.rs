@@ -87,7 +87,7 @@ fn eight_runs_at_once_all_count() {
     assert_eq!(with(&report, "already_verified").len(), 6, "{report:#}");
     project.commit("Add tests");
     assert_eq!(project.selected(&[]), ["New0Test#test_it", "New1Test#test_it"]);
-    assert_eq!(project.shell("ls -A tmp/impact").stdout, ".gitignore\nlocal.bin\nmap.bin\nrun.log\n");
+    assert_eq!(project.shell("ls -A tmp/impact").stdout, ".gitignore\nlocal.bin\nmap.bin\nrun.log\ntraces\n");
 }
 
 #[test]
