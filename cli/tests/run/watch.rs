@@ -1,6 +1,6 @@
 //! `impact watch`, on a pseudo-terminal and as a stream of events.
 
-use crate::support::samples::test_file;
+use crate::support::samples::{skip, test_file};
 use crate::support::{Finished, Project};
 
 /// `see` waits for some text on the terminal, and `keys` types on it.
@@ -85,4 +85,24 @@ fn a_new_save_cancels_a_run_and_what_a_run_writes_starts_none() {
 ["AppTest#test_value", ["App.value"]]
 [["lib/app.rb"]]"#,
     );
+}
+
+#[test]
+fn at_the_limit_of_watches_it_says_so_and_scans() {
+    let project = Project::recorded_shop();
+    // A user namespace has limits of its own.
+    let limited =
+        "#!/bin/sh\nexec unshare -r sh -ec 'echo 1 > /proc/sys/user/max_inotify_watches; exec \"$@\"' - \"$@\"\n";
+    project.write("../limited", limited);
+    if !project.shell("chmod +x ../limited; ../limited true").status.success() {
+        return skip("there are no user namespaces here");
+    }
+    let sockets = tempfile::tempdir().unwrap();
+    let script = "$events = IO.popen([{ 'IMPACT_SOCKETS' => ARGV[0] }, *%w[../limited impact watch --format json]])
+        $events.each_line.find { print _1; _1.include?('waiting') }
+        File.write('lib/tax.rb', File.read('lib/tax.rb').sub('10', '5'))
+        print $events.each_line.find { _1.include?('finished') }
+        Process.kill('INT', $events.pid)";
+    let finished = project.run("ruby", &["-e", script, sockets.path().to_str().unwrap()]);
+    finished.success().prints("fs.inotify.max_user_watches").prints("newly_failing");
 }

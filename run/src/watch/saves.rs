@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use impact_checkpoint::surroundings::is_editors_file;
 use impact_selector::git::{Differences, Extent};
+use impact_selector::text::file_name;
 use impact_selector::{Error, Project, Result};
 
 use crate::resident::Scanner;
@@ -23,6 +24,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 const POLL_INTERVAL: Duration = Duration::from_millis(750);
 
 pub struct Saves {
+    root: PathBuf,
     scanner: Scanner,
     bell: UnixStream,
     files: Differences,
@@ -39,7 +41,7 @@ impl Saves {
         let mut scanner = Scanner::new(project, scratch, Arc::new(move || _ = (&rope).write(b"!")))?;
         let view = scanner.view(None)?;
         let (files, version) = (view.differences.clone(), view.version);
-        Ok(Self { scanner, bell, files, version, looked_at: Instant::now() })
+        Ok(Self { root: project.root.clone(), scanner, bell, files, version, looked_at: Instant::now() })
     }
 
     /// It can be read when something may have changed.
@@ -63,38 +65,47 @@ impl Saves {
         if !(must_look || has_rung || (!self.scanner.is_exact() && self.looked_at.elapsed() > POLL_INTERVAL)) {
             return Ok(BTreeSet::new());
         }
-        let (began, mut changed, mut quiet) = (Instant::now(), BTreeSet::new(), None);
+        let (began, mut changed, mut quiet_at) = (Instant::now(), BTreeSet::new(), None);
         loop {
-            let view = self.scanner.view(None)?;
-            if std::mem::replace(&mut self.version, view.version) != view.version {
-                let (old, new) = (&self.files, &view.differences);
-                let differs = |path: &&String| {
-                    old.get(*path) != new.get(*path) && !is_editors_file(impact_selector::text::file_name(path))
-                };
-                changed = old.keys().chain(new.keys()).filter(differs).cloned().collect();
-                // Editors move a file away, or empty it, before they write it.
-                let is_whole = |path| self.scanner.repo().absolute(path).metadata().is_ok_and(|it| it.len() > 0);
-                let is_plain =
-                    changed.len() <= 1 && changed.iter().all(|path| self.files.contains_key(path) && is_whole(path));
-                quiet = Some(Instant::now() + if is_plain { SHORT_QUIET } else { LONG_QUIET });
-            }
-            let is_git_at_work = || self.scanner.repo().top().join(".git/index.lock").exists();
-            let is_over = quiet.is_none_or(|at| Instant::now() >= at && !is_git_at_work());
-            if is_over && quiet.is_some() || began.elapsed() > LONGEST_WAIT {
-                let view = self.scanner.view(None)?;
-                if view.version == self.version || began.elapsed() > LONGEST_WAIT {
-                    (self.files, self.version, self.looked_at) =
-                        (view.differences.clone(), view.version, Instant::now());
-                    return Ok(changed);
+            let is_quiet = quiet_at.is_some_and(|at| Instant::now() >= at) && !self.is_git_at_work();
+            let is_overdue = began.elapsed() > LONGEST_WAIT;
+            match self.scanner.view(None) {
+                Ok(view) => {
+                    let has_moved = std::mem::replace(&mut self.version, view.version) != view.version;
+                    if has_moved {
+                        changed = differing(&self.files, &view.differences);
+                        quiet_at = Some(Instant::now() + quiet_after(&changed, &self.files, &self.root));
+                    }
+                    if is_overdue || (is_quiet && !has_moved) {
+                        (self.files, self.looked_at) = (view.differences.clone(), Instant::now());
+                        return Ok(changed);
+                    }
                 }
-                continue;
+                Err(error) if is_overdue => return Err(error),
+                // A file may have gone while git read it.
+                Err(_) => quiet_at = Some(Instant::now() + LONG_QUIET),
             }
             // Also when nothing has changed, or a log that grows would keep this busy.
             std::thread::sleep(LOOK_INTERVAL);
-            if is_over {
+            if quiet_at.is_none() {
                 self.looked_at = Instant::now();
                 return Ok(changed);
             }
         }
     }
+
+    fn is_git_at_work(&self) -> bool {
+        self.scanner.repo().top().join(".git/index.lock").exists()
+    }
+}
+
+fn differing(old: &Differences, new: &Differences) -> BTreeSet<String> {
+    let differs = |path: &&String| old.get(*path) != new.get(*path) && !is_editors_file(file_name(path));
+    old.keys().chain(new.keys()).filter(differs).cloned().collect()
+}
+
+/// Editors move a file away, or empty it, before they write it.
+fn quiet_after(changed: &BTreeSet<String>, before: &Differences, root: &Path) -> Duration {
+    let is_whole = |path| before.contains_key(path) && root.join(path).metadata().is_ok_and(|it| it.len() > 0);
+    if changed.len() <= 1 && changed.iter().all(is_whole) { SHORT_QUIET } else { LONG_QUIET }
 }
