@@ -46,8 +46,12 @@ enum Command {
     Watch(commands::watch::Arguments),
     /// Keep the suite booted, so that `run` starts at once
     Serve(commands::serve::Arguments),
-    #[command(flatten)]
-    Further(commands::further::Command),
+    /// Give the whole suite's line coverage, without running it
+    Coverage(commands::coverage::Arguments),
+    /// Write a report of a change for its reviewer
+    Report(commands::report::Arguments),
+    /// Serve select, run, why and who to a coding agent
+    Mcp(commands::mcp::Arguments),
     /// Measure the selection on the project's history, or on injected faults
     Eval(commands::eval::Arguments),
     /// Find tests that add nothing
@@ -72,7 +76,9 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Run(arguments) => commands::run::run(arguments),
         Command::Watch(arguments) => commands::watch::run(arguments),
         Command::Serve(arguments) => commands::serve::run(&arguments),
-        Command::Further(command) => commands::further::run(command),
+        Command::Coverage(arguments) => commands::coverage::run(arguments),
+        Command::Report(arguments) => commands::report::run(&arguments),
+        Command::Mcp(arguments) => commands::mcp::run(arguments),
         Command::Eval(arguments) => commands::eval::run(arguments),
         Command::Prune(arguments) => commands::prune::run(arguments),
         Command::Init(arguments) => commands::init::run(arguments),

@@ -1,13 +1,15 @@
 //! One file for each command.
 
 pub mod completions;
+pub mod coverage;
 pub mod doctor;
 pub mod eval;
-pub mod further;
 pub mod init;
 pub mod map;
+pub mod mcp;
 pub mod prune;
 pub mod record;
+pub mod report;
 pub mod run;
 pub mod select;
 pub mod serve;
@@ -15,10 +17,13 @@ pub mod watch;
 pub mod who;
 pub mod why;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
+use impact_selector::storage::write_atomically;
 use impact_selector::{Error, Project, Result, Selector};
+
+use crate::terminal;
 
 fn current_folder() -> Result<PathBuf> {
     std::env::current_dir().map_err(Error::io("open", "the current folder".as_ref()))
@@ -49,4 +54,16 @@ pub enum ReportFormat {
     #[default]
     Text,
     Json,
+}
+
+/// Writes to the file, or else to standard output.
+fn deliver(document: &str, file: Option<&Path>) -> Result<()> {
+    match file {
+        // A rename would replace a link, a pipe or a device such as /dev/stdout.
+        Some(path) if path.symlink_metadata().is_ok_and(|found| !found.is_file()) => {
+            std::fs::write(path, document).map_err(Error::io("write", path))
+        }
+        Some(path) => write_atomically(path, document.as_bytes()),
+        None => terminal::print(document),
+    }
 }

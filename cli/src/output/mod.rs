@@ -2,6 +2,7 @@
 
 pub mod evidence;
 pub mod map;
+pub mod markdown;
 pub mod run;
 pub mod text;
 pub mod watch;

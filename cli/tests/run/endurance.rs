@@ -79,9 +79,8 @@ fn eight_runs_at_once_all_count() {
             test_file(&format!("New{number}Test"), &[("it", if number < 2 { "flunk" } else { "pass" })]),
         );
     }
-    let runs: Vec<_> =
-        (0..8).map(|it| project.start(IMPACT, &["run", "--retries", "0", "--files", &path(it)])).collect();
-    // A run may also take up what another has begun.
+    let runs: Vec<_> = (0..8).map(|it| project.start(IMPACT, &["run", "--files", &path(it)])).collect();
+    // A run may also take up what another has begun. Only a retry then clears the tests before a failure.
     runs.into_iter().map(|run| run.wait()).for_each(|run| assert!(matches!(run.status.code(), Some(0 | 1)), "{run}"));
     let report = project.tested(1, &["--retries", "0"]);
     assert_eq!(with(&report, "already_verified").len(), 6, "{report:#}");

@@ -7,9 +7,10 @@ use impact_report::review::Review;
 use impact_selector::change::{Range, Since};
 use impact_selector::{Result, text};
 
-use super::{deliver, markdown};
+use super::deliver;
 use crate::commands::select::Selecting;
 use crate::exit::Exit;
+use crate::output::markdown;
 use crate::terminal;
 
 const USUAL_PAGE: &str = "report.html";
