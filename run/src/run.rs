@@ -5,7 +5,7 @@ use std::time::{Instant, SystemTime};
 use impact_engine::learnt::Used;
 use impact_selector::limits::budget;
 use impact_selector::record::Before;
-use impact_selector::{Request, Result, Selector};
+use impact_selector::{Granularity, Request, Result, Selector};
 
 use crate::base::Base;
 use crate::choice::{Choice, choose};
@@ -49,6 +49,10 @@ impl<'a> Run<'a> {
         commands.queue.map_or(Ok(()), |_| crate::queue::Queue::refuse_unfit(options))?;
         if options.refresh.is_some() {
             Recorder::find()?;
+            // A test that was spared would be left without its lines in the edited method.
+            if request.granularity == Granularity::Line {
+                request.granularity = Granularity::Method;
+            }
         }
         let sources = Sources::new(selector)?;
         // The time is for the cases that have to run, which are known only later.
