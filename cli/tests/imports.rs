@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-const CRATES: &[&str] = &["model", "syntax", "map-format", "engine", "selector", "run"];
+const CRATES: &[&str] = &["checkpoint", "model", "syntax", "map-format", "engine", "selector", "run"];
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())

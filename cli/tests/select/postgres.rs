@@ -1,6 +1,7 @@
 //! Views, functions and triggers, on a real PostgreSQL.
 
-use crate::support::{Project, quote, tools};
+use crate::support::Project;
+use crate::support::postgres::Postgres;
 
 const STRUCTURE: &str = "CREATE TABLE items (id serial, price integer);
 
@@ -36,22 +37,11 @@ end";
 #[test]
 fn a_table_reaches_those_who_use_it_through_a_view_a_trigger_or_a_function() {
     let mut project = Project::new();
-    let Some(server) = tools::find("postgres").filter(|_| project.has_gem("pg")) else { return };
-    let (bin, folder) = (quote(&server.with_file_name("").to_string_lossy()), tempfile::tempdir().unwrap());
-    project.set_env("PGHOST", folder.path());
-    // PostgreSQL refuses to run as root, and may be installed in root's home.
-    let script = format!(
-        r#"[ "$(id -u)" != 0 ] ||
-          as='setpriv --reuid=nobody --securebits=+no_setuid_fixup --inh-caps=+dac_override --ambient-caps=+dac_override'
-        $as {bin}initdb -N -A trust -U shop "$PGHOST/data"
-        exec $as {bin}postgres -F -D "$PGHOST/data" -h '' -k "$PGHOST" -c shared_buffers=8MB"#
-    );
-    let _server = project.start("bash", &["-ec", &script]);
+    let Some(server) = Postgres::start(&mut project) else { return };
     project.write("db/structure.sql", STRUCTURE);
     project.write("test/shop_test.rb", TESTS);
     project.commit("Add a shop");
-    let load = format!("until {bin}pg_isready -q; do sleep 0.1; done; {bin}psql -U shop -f db/structure.sql postgres");
-    project.shell(&load).success();
+    server.ask(&project, STRUCTURE);
     project.impact(&["record", "--", "ruby", "test/shop_test.rb"]).success();
 
     for (old, new, expected) in [
