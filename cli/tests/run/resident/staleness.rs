@@ -153,11 +153,17 @@ fn the_newest_ruby_forks_in_the_middle_of_an_autoload() {
 
 #[test]
 fn long_yaml_is_parsed_again_when_its_text_differs() {
-    let project = Served::app("require 'yaml'\n", "YAML.load_file('data.yml')['rate']");
+    let boot = "require 'yaml'
+def Marshal.load(source, proc = nil) = raise
+Psych.singleton_class.prepend(Module.new { def parse(...) = File.write('../parses', '.', mode: 'a') && super })
+";
+    let project = Served::app(boot, "YAML.load_file('data.yml')['rate']");
     let filler: String = (0..900).map(|number| format!("key{number}: é\n")).collect();
     project.write("data.yml", format!("\u{feff}rate: 1\n{filler}"));
     let project = Served::recorded(project);
-    assert!(project.runs_all("", 0) && project.runs_all("", 0));
+    assert!(project.runs_all("", 0));
+    let parses = project.read("../parses");
+    assert!(project.runs_all("", 0) && project.read("../parses") == parses);
     project.edit("data.yml", "rate: 1", "rate: 2");
     assert!(project.runs_all("", 1));
 }

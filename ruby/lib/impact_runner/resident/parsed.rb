@@ -13,6 +13,8 @@ module ImpactRunner
       READ, WRITE, RENAME = [[IO, :binread], [IO, :binwrite], [File, :rename]].map do |owner, name|
         owner.method("#{name}#{ImpactRecorder::Watch::SUFFIX}")
       end
+      # Active Support replaces it by one that takes no keywords.
+      LOAD = Marshal.method(:load)
 
       class << self
         def install
@@ -60,7 +62,7 @@ module ImpactRunner
           bytes = READ.call(path)
           return unless bytes.start_with?(key)
 
-          Marshal.load(bytes.byteslice(key.bytesize..), freeze: options[:freeze])
+          LOAD.call(bytes.byteslice(key.bytesize..), freeze: options[:freeze])
         rescue StandardError
           nil
         end
