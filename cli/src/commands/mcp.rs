@@ -7,7 +7,9 @@ use impact_selector::{Error, Result};
 use crate::exit::Exit;
 
 #[derive(Args)]
-#[command(after_help = "An MCP client starts this; `impact init --mcp` writes its settings.")]
+#[command(
+    after_help = "An MCP client starts this; `impact init --mcp` writes its settings.\n\nExamples:\n  impact mcp\n  impact mcp --project shop -- bundle exec rspec"
+)]
 pub struct Arguments {
     /// The project's folder [default: the current one]
     #[arg(long, value_name = "DIR")]
