@@ -43,7 +43,7 @@ fn a_budget_says_what_it_dropped_and_is_not_spent_on_what_has_passed() {
 fn the_likeliest_case_runs_first_and_fail_fast_stops_there() {
     let project = Project::recorded_shop();
     project.edit("lib/cart.rb", "      0\n", "      1\n");
-    let report = project.tested(1, &["--fail-fast"]);
+    let report = project.tested(1, &["--fail-fast", "--granularity", "method"]);
     assert_eq!(with(&report, "newly_failing"), TOTAL_CASES[..1]);
     assert_eq!(with(&report, "not_run"), TOTAL_CASES[1..]);
 }
