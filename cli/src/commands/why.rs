@@ -23,7 +23,10 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Exit> {
     let selector = arguments.selecting.map.selector()?;
     let (_, findings, selection) = arguments.selecting.select(&selector)?;
-    let explanations = selector.why(&arguments.test, &findings, &selection)?;
+    let why = |test: &str| selector.why(test, &findings, &selection);
+    // Rails names `test "adds up"` `test_adds_up`.
+    let as_method = arguments.test.replace(' ', "_");
+    let explanations = why(&arguments.test).or_else(|error| why(&as_method).map_err(|_| error))?;
     match arguments.format {
         ReportFormat::Text => terminal::print(&output::text::explanations(&explanations))?,
         ReportFormat::Json => terminal::print_json(&json!({"schema": 1, "tests": explanations}))?,
