@@ -1,4 +1,14 @@
 //! The few kinds of rule by which selected time is added up.
+//!
+//! | Rule | The tests |
+//! |---|---|
+//! | `code`, `template` | ran a changed method or block; rendered a changed template |
+//! | `name` | ran code that names a changed constant or method |
+//! | `class`, `instance` | use a changed class; may have an instance of one |
+//! | `load`, `cache`, `shared_state` | get what the change computes as a file loads, in a cache, or in a variable |
+//! | `data`, `table_or_factory`, `translation`, `route` | use a changed one of those |
+//! | `test`, `convention`, `drift` | are edited; are tied to the change by a name or a setting; are outdated |
+//! | `whole_suite_file`, `whole_suite_code` | all run: for a file such as the `Gemfile`; for boot or untraced code |
 
 use crate::reason::{Actor, Reason};
 

@@ -1,4 +1,7 @@
 //! Trials from one-line faults whose failures are known. A fault is applied in memory only.
+//!
+//! On the fault's line the first `find` becomes `replace`; an empty `find` puts `replace` at the start. A fault whose
+//! line no longer holds `find` is skipped.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;

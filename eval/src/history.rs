@@ -1,4 +1,11 @@
 //! Trials from commits that changed code and tests together: the edited tests are the answer.
+//!
+//! The map is newer than the commits, so a file that a commit adds is not looked up in it, a test file that did not
+//! exist before the commit can be neither selected nor expected, and co-change is counted only in the history before
+//! all the trials. Edited files that the recording left out, such as system tests, are no part of the answer.
+//!
+//! A later map stands in for one that was fresh at the time, so nothing counts as drift without `--drift`. A map is
+//! later if its commit descends from the trial's, or has the same files as `HEAD`; with any other, drift always counts.
 
 use std::collections::{BTreeMap, BTreeSet};
 

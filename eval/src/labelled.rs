@@ -1,4 +1,7 @@
 //! Trials from a file of labelled changes.
+//!
+//! `intent`, `hide_tests` (which keeps the change's own tests from the selector) and `source` (any JSON, copied to the
+//! report) are optional. A change whose commits the clone lacks is skipped.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -1,4 +1,8 @@
 //! Trials with real failures from history: each recent commit is undone outside its tests, and the suite runs.
+//!
+//! A commit is skipped if it is a merge, changes only tests, if later ones have changed the same lines, if nothing
+//! fails, or if the suite does not start or runs past the time limit. Where a failure is not selected the suite runs
+//! once more, and only failures that come again count.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

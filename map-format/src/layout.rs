@@ -1,4 +1,35 @@
 //! The fixed-width start of a layer: a map's base, or one of its segments.
+//!
+//! Numbers are little-endian.
+//!
+//! | Offset | Bytes | Field |
+//! |---|---|---|
+//! | 0 | 8 | `IMPACTMP` |
+//! | 8 | 4 | the version |
+//! | 12 | 4 | CRC-32 of the rest of the header |
+//! | 16 | 8 | the length of this base or segment |
+//! | 24 | 4 | CRC-32 of all that follows the header |
+//! | 28 | 4 | the number of symbols |
+//! | 32 | 8 | the suite's time, in microseconds |
+//! | 40 | 9 × 16 | for each table: its offset (8), records (4) and items (4) |
+//!
+//! Each table is laid out as `table` says. A record is its size in 4 bytes, then bincode under raw deflate, and may
+//! decode to 64 MB at most. Only sets differ; `runs` has their form.
+//!
+//! | Table | One record is | Sorted by |
+//! |---|---|---|
+//! | info | the time, commit, Ruby, sources, probes and why the map is partial; the extractor and gems; a patch | |
+//! | files | 64 files: path, git id, how it was loaded, its cases and symbols | path |
+//! | cases | 64 cases: file, line, name, outcome, time, a hash of the failure | file and line |
+//! | scopes | 64 groups, cache fills or the process, each with the set that it reaches | |
+//! | classes | 64 classes: parents, table, and a foreign class's methods | name |
+//! | keys | 64 keys: a topic (`model/src/topic.rs`), a text and a set | topic and text |
+//! | outlines | one file's symbols (kind, name, lines, two hashes, references) and who ran each | file |
+//! | lines | one file's lines, each with who ran it | file |
+//! | sets | one set; equal sets are stored once | |
+//!
+//! A set holds *nodes*: cases from 0, scopes from 2²⁴ and symbols from 2²⁵. So a map has at most 16,777,216 cases.
+//! A reference to a set is 0 for the empty one, `2n + 1` for the set of just node `n`, and `2(r + 1)` for record `r`.
 
 use serde::{Deserialize, Serialize};
 use zerocopy::little_endian::{U32, U64};

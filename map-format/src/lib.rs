@@ -2,7 +2,23 @@
 //!
 //! This crate knows nothing of Ruby or git. A *shard* is the append-only log of one recorded
 //! process. [`Recording`] joins shards. [`MapData`] is a whole map in memory, and [`Map`] reads a
-//! stored one lazily. A [`Draft`] makes the segment that a refresh appends to it. `docs/map-format.md` describes both files.
+//! stored one lazily. A [`Draft`] makes the segment that a refresh appends to it.
+//! `layout` describes a map's bytes, `patch` a segment's, and `shard` a shard's.
+//!
+//! A map is one immutable file, replaced by rename: a base, and after it the segments of any refreshes. It stands
+//! alone: it has each file's git id and symbols, relative paths, and no source text but names and short strings.
+//! Opening it reads only the headers; the rest is memory-mapped and decoded as it is asked for.
+//!
+//! # Versions
+//!
+//! The format's version is 2. Version 1 has no segments and names no maker. It is read as it is, and its first refresh
+//! rewrites it. A map of a newer version is refused with both numbers. A map that a release stored opens in every later
+//! one: `cli/tests/stored/` keeps a map, a pushed map and a history of runs for each version, and tests read them.
+//! So the order of fields and variants in `model/src/records.rs`, `outline.rs` and `topic.rs` is fixed, and so is the
+//! hash of a symbol.
+//!
+//! A map names its Ruby, its locked gems and its *extractor*, the version of the code that outlines files. Under
+//! another extractor a change to code selects the whole suite, and a refresh records it all anew.
 
 mod codec;
 mod data;

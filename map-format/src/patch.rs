@@ -1,4 +1,16 @@
 //! What a segment does to the map below it, beside adding its own records.
+//!
+//! A segment has the header and tables of a base, but only what is new: the files that differ, the cases that ran, and
+//! the nodes that each set has gained. With its patch, a reader sees the map that a compaction would give, and the
+//! bytes up to the end of any segment are an earlier map.
+//!
+//! A footprint holds for the present version of each symbol, unless its node is under the key `outdated`. Then `gained`
+//! has the symbols that have come to name something since. When a file changes, its sets follow their symbols, and
+//! lines count from the start of the symbol.
+//!
+//! The segments are compacted into a new base when there are over 16, or they take over a quarter of the base's room
+//! and 256 KB. That also works out the derived keys anew, of which a segment has only those of the files that ran or
+//! changed. It happens at once if a load or a cache has begun to write to state that older tests may read.
 
 use std::collections::BTreeSet;
 

@@ -1,5 +1,9 @@
 //! A shard: the log of one process. Records are only appended, so a killed process leaves a
 //! shard that is good up to its last whole record.
+//!
+//! It is `IMPACTSH`, a version of 4 bytes, then records that are each a length, a CRC-32 and bincode. The file is
+//! closed between tests. A line or key is described once and given a number; a case's record has a roaring bitmap of
+//! those numbers. Shards do not outlive a release: they are merged by the version that wrote them.
 
 use std::sync::Arc;
 

@@ -1,4 +1,6 @@
 //! A table: `n + 1` offsets, then `n` records that each start with their own checksum.
+//!
+//! An offset has 4 bytes. The checksum is a CRC-32 that is seeded with the record's position, and every read checks it.
 
 use std::ops::Range;
 use std::sync::OnceLock;

@@ -1,4 +1,7 @@
 //! A patch that comments out the high, safe tests. Bytes are copied as they are, line ends included.
+//!
+//! It leaves alone a test that is made in a loop, defined under a condition, shared, or on one line with other code,
+//! and any file that does not parse, is over 2 MB or nests more than 300 deep.
 
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! The findings in words. It serializes as the JSON that `docs/prune.md` describes.
+//! The findings in words. It serializes as the JSON of `impact prune report --json`.
 
 use std::ops::RangeInclusive;
 

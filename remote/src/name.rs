@@ -1,5 +1,8 @@
 //! The name of a stored map. It says all that choosing one takes, so a listing is enough to choose,
 //! and no two pushes write to the same place.
+//!
+//! It is `COMMIT-COMMITTED-PUSHED-DIGEST.map`. A name that ends in a second digest holds only the segments that follow
+//! the map of that digest.
 
 use std::fmt;
 

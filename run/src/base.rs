@@ -1,4 +1,13 @@
 //! `--check-base`: runs the failures again in a scratch copy of the project as it was before the change.
+//!
+//! The copy is a clone of the base, with the ignored files and submodules copied in. Each failure runs there in its
+//! company, and the result is remembered for that base. The base proves nothing, and a warning names the file, if it
+//! would share a changed submodule or ignored file with the tree, loads a changed file from it, or would share an
+//! ignored file that the test uses and that was written since the change began.
+//!
+//! A test that fails at the base, though the recording saw it pass, runs once more after the others in its file (after
+//! all others, in a suite of up to a minute). If it passes, it only needs its neighbours, and is excused. If not, state
+//! such as a shared database is spoilt, and it is not.
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! The result of a run. It serializes as the JSON that `docs/run.md` describes.
+//! The result of a run. It serializes as the JSON that `docs/commands.md` describes.
 
 use impact_selector::Selection;
 use impact_selector::selection::Confidence;

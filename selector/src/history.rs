@@ -1,5 +1,10 @@
 //! Which test files have changed together with which other files. `impact record` reads the history
 //! and keeps the result in the map, so that `select` never walks it.
+//!
+//! Each file keeps the 12 test files that changed with it most often. A test's share is the number of commits that
+//! changed both, divided by two more than the number that changed the file with any test. Merges and commits of over
+//! 30 files are left out, and renames are not followed. When the whole suite has to run, the tests with a share of a
+//! tenth or more are listed to run first.
 
 use std::collections::BTreeMap;
 

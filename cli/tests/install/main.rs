@@ -1,4 +1,4 @@
-//! Installing the gem, checking an installation, and the documented workflows.
+//! Installing the gem, checking an installation, the manual and its workflows.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -6,6 +6,7 @@ mod support;
 mod doctor;
 mod gem;
 mod manners;
+mod manual;
 mod workflows;
 
 fn in_checkout(path: &str) -> String {

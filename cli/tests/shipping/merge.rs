@@ -6,7 +6,7 @@ use crate::support::samples::TOTAL_CASES;
 
 const FIRST: [&str; 2] = ["test/cart_test.rb", "test/tax_test.rb"];
 const SECOND: [&str; 2] = ["test/invoice_test.rb", "test/integration/checkout_test.rb"];
-/// As docs/install.md has it.
+/// As docs/recording.md has it.
 const UNDER_VARIABLES: &str = r#"mkdir -p "$shards"
     IMPACT_EXTENSION=$(ls "$(dirname "$(impact doctor --print binary)")"/libimpact_recorder.so || true) \
     RUBYOPT="-r$(impact doctor --print recorder) --disable=yjit" IMPACT_SHARDS="$shards" IMPACT_ROOT="$PWD" \

@@ -1,4 +1,29 @@
 //! How much each kind of evidence counts in the ranking. No weight ever drops a test.
+//!
+//! `[weights]` in `impact.toml` overrides any field of [`Weights`]; `engine/src/signal.rs` describes the signals.
+//! A case starts from the weight of its strongest signal. Each bonus then closes its share of what is left to 1:
+//!
+//! ```text
+//! score = 1 - (1 - signal) × (1 - bonus₁)^degree₁ × (1 - bonus₂)^degree₂ × …
+//! ```
+//!
+//! A file scores as its best case. Among equal scores the quicker test comes first.
+//!
+//! | Bonus | Degree, from 0 to 1 |
+//! |---|---|
+//! | `co_change_bonus` | The square root of its file's share of a changed file's commits (`selector/src/history.rs`). |
+//! | `nearness_bonus` | The share of words that its file's name has in common with a changed file's or view folder's. |
+//! | `breadth_bonus` | How many of its file's cases are selected, on a log scale that ends at 400. |
+//! | `specific_bonus` | Its file's largest share of the cases that are selected for one reason. |
+//! | `mention_bonus` | 1 if its own text names a changed method. |
+//! | `convention_bonus` | 1 if its file is named after a changed file. |
+//! | `quickness_bonus` | How little time its file's selected cases take, on a log scale from 100 s to 0.1 s. |
+//! | `failure_bonus` | 1 if it failed or was flaky in the recording. |
+//!
+//! The first six were fitted to the 300 of Redmine's commits before the newest 200 of `docs/eval.md`, and rounded.
+//! `quickness_bonus` makes the order one of chance for each second: it was chosen on that page's commits and faults, to
+//! bring the first failure sooner without putting a right file first less often. The other weights are set by
+//! judgement.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,10 @@
 //! Weighs the doubts that rest on thin evidence: a test may read what another leaves behind, or have an outdated
 //! footprint and run a suspect through any code that names it. Such tests are added, the nearest first, while they
 //! take little of the suite's time. If any are left then, the confidence falls and a gap says so.
+//!
+//! Each doubt may add a tenth of the suite's time, or 5 s if that is more. Outdated tests are all taken, if they fit,
+//! once the search has read 300 callers; and at once if they take under 0.2% of the suite's time. Readers that are left
+//! out lower the confidence only for a write that source code has gained.
 
 use std::collections::{BTreeMap, BTreeSet};
 

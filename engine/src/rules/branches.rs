@@ -3,6 +3,19 @@
 //! The recording shows which lines of *its* version each test ran. A test that ran none of those at which the old
 //! or the new version parts ways with it does the same in all three. That holds only while its way through the method
 //! is the recorded one, so nobody is spared whose footprint is outdated, or where an earlier test may decide the way.
+//!
+//! The edit reaches from the first statement that differs to the end of that statement's branch, block or method. A
+//! change to a condition belongs to its `if` or `elsif`. A new local counts as a change wherever it hides a call. Ruby
+//! reports no line for some statements, such as a lone `nil`; the statement before or around stands in for them.
+//!
+//! All who entered the method are selected, as with `--granularity method`, if:
+//!
+//! - its signature, a `rescue` clause's classes or a heredoc changes;
+//! - it uses a global, a class's variable, or a variable of an object that outlives a test, or it tests a constant and
+//!   then calls it for effect, since an earlier test may then decide the way through it;
+//! - the changed lines ran outside a test, or one of its blocks ran in a test that did not call it;
+//! - it has pattern matching, `binding`, `eval`, numbered parameters or another `def`;
+//! - the repository lacks the text that was recorded.
 
 use std::ops::RangeInclusive;
 

@@ -1,6 +1,13 @@
 //! Code that changed between the recording and the base of the change is a source of edges: it may call whatever
 //! it has come to name, on behalf of the tests that ran its recorded version. And a test that such code reached may
 //! now take branches that it did not take, which is a doubt.
+//!
+//! Such an *outdated* test is selected if it ran code that names the edit, or names one of its callers. One that failed
+//! when it was recorded is outdated too, unless it also failed when it last ran here. One that was skipped is selected
+//! if its text names what changed. For a test that ran to its end, the recording has the last word.
+//!
+//! A test that is newer than the map is selected if its text names the edit or a caller, if it is named after a changed
+//! file, or if a recorded test in its file is selected.
 
 use impact_model::reference::{is_constant, last_segment};
 use impact_model::{Node, NodeSet, Topic, cases_of, conventions, symbols_of};

@@ -3,6 +3,12 @@
 //!
 //! The recorder sees each instance that is made. One that outlives its test was made by a cache, a group or a load,
 //! and is followed from there. Where that trail ends, all the class's users are taken.
+//!
+//! A test may have an instance of a class if it made one, of the class or a subclass, ran one of its instance methods,
+//! or uses a cache or group that made one. So may the class's users that name `Class`, `validators`, `method_defined?`,
+//! `instance_double` and the like, and those in the test file named after it. All its users count if a loading file
+//! made an instance, if none was seen, or if it inherits from a gem's class other than Active Record's. The recorder
+//! watches a project's class for instances if it is a plain object, a `Struct` or an exception.
 
 use impact_map_format::MEMOIZED_METHOD;
 use impact_model::conventions::{self, ASKS_ABOUT_INSTANCES, MODEL_BASE};

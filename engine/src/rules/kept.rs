@@ -1,5 +1,14 @@
 //! What a library may keep. It read a file, or ran a block, for one test of each process and never again, so it may
 //! serve the others from memory. They are those who ask it in the same words.
+//!
+//! No rule names a gem. Those users are found by name, so for such a file the confidence is medium, and a gap names it.
+//!
+//! | The gem | Users |
+//! |---|---|
+//! | read a file beneath `Settings.lanes` | who ran code that names `Settings`; for a longer chain, all its words |
+//! | read a file that the asking code names | who ran code that names it |
+//! | ran the block of `register(:tax) { … }` in a class | its users whose code names `tax`; with no name, all |
+//! | ran the block of `Store.fetch { … }` in a method | who ran that method |
 
 use impact_model::names::Namespace;
 use impact_model::reference::{self, is_constant, last_segment};

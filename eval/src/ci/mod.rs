@@ -1,5 +1,9 @@
 //! Labelled changes from failed GitHub Actions runs: what changed since the last green run, and
 //! the test files that began to fail.
+//!
+//! Runs of a pull request are paired only if their titles match, since branches of different forks may share a name.
+//! A failed run is skipped and counted if no green run comes before it, its log has expired or names no failed test,
+//! or the same commit had passed. GitHub lists 1,000 runs at most.
 
 mod gh;
 pub mod logs;

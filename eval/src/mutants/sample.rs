@@ -1,4 +1,7 @@
 //! Chooses mutants: the kinds take turns, and the seed decides the files and places.
+//!
+//! Any file that the suite loads or reads may be chosen, whichever of its lines ran, except tests, boot code and the
+//! files that select the whole suite.
 
 use std::collections::BTreeSet;
 

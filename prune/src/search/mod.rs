@@ -2,6 +2,14 @@
 //!
 //! The guarantee rests on two rules. A test that is kept for another is never proposed. A proposal is
 //! safe only if each of its units is still run by a sound test after every safe proposal before it.
+//!
+//! Two tests' values agree only if the kept one checks every method that the candidate checks, passes each of the
+//! candidate's values to the same call, prepares nothing else before that, and has the same set-up (`let`, `before`,
+//! `setup`, metadata, superclass). Those of a test that is shared or made in a loop are unknown, and count as
+//! different.
+//!
+//! A test is also left to set off each autoload, and each group hook that runs source code. The first test in a process
+//! takes the arms that fill caches, so in a random order either of two twins may be kept.
 
 mod index;
 #[cfg(test)]

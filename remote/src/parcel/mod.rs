@@ -1,6 +1,8 @@
 //! A map as it travels: a header, then under LZMA2 the columns of its base and the bytes of its segments.
 //!
 //! A stored map is packed record by record, to be read lazily, and so hardly compresses as it is.
+//!
+//! The header is `IMPACTP1`, the format's version and a checksum.
 
 mod columns;
 

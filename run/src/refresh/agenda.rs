@@ -1,4 +1,9 @@
 //! What a refresh has to run, beside what the differences from the map reach.
+//!
+//! That is: all that ran an edited method, verified or not; the tests that are due or failed when they were recorded;
+//! each new or edited test file as a whole; and each that is not in the map, if it is no system test and lies in a
+//! folder that the command names, or else in a `test/` or `spec/` folder that is at the top or has recorded tests.
+//! With no map, a partial one or one of another extractor, it is the whole suite.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,16 @@
 //! From a run's verdicts and recordings to the next map.
+//!
+//! | The test | Its footprint | Afterwards it is |
+//! |---|---|---|
+//! | passed | is replaced | current |
+//! | is newly failing | is added to | due; so are the tests before it, if it fails only after them |
+//! | was already failing, or is flaky | is added to | current, but each refresh runs one that fails |
+//! | was skipped | is added to | due once, if it had passed and its file is the same |
+//! | did not run, for a limit, Ctrl-C or a crash | stays | due |
+//! | is gone from its file, or its file is | leaves | |
+//!
+//! What a file does as it loads is replaced when the file, or something that it ran, has changed. What a group's
+//! set-up, a cache or the boot does is only added to, until a refresh runs the whole suite with no new failure.
 
 use std::collections::BTreeSet;
 use std::time::UNIX_EPOCH;

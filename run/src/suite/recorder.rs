@@ -1,4 +1,6 @@
 //! Finding the recorder, and loading it into every Ruby that a command starts.
+//!
+//! A run that makes no map sets `IMPACT_BRIEF`, under which the recorder parses less and describes no classes.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;

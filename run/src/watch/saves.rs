@@ -1,4 +1,6 @@
 //! The files whose content has changed, once the editor, git or a generator is done with them.
+//!
+//! That is 50 ms after a plain save, and 400 ms after a new file, a burst or a switch of branch.
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};

@@ -1,4 +1,7 @@
 //! The values that a test uses, and the shape of its body without them.
+//!
+//! Literals, constants, instance variables, arithmetic, calls in arguments, and the names of `let`s and helpers are
+//! values. So is the result that an assertion's name implies: `refute x` differs from `assert x`.
 
 use std::collections::BTreeSet;
 
