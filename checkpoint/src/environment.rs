@@ -15,8 +15,10 @@ pub const SOCKET: &str = "IMPACT_RESIDENT";
 pub const WARM_UP: &str = "IMPACT_WARM_UP";
 /// The test helpers that the planned files would load first anyway.
 pub const HELPERS: &str = "IMPACT_HELPERS";
+/// The seconds for which a fork may report nothing before it counts as hung.
+pub const PATIENCE: &str = "IMPACT_PATIENCE";
 /// A fork is told of these when it resumes.
-const OF_ONE_RUN: [&str; 5] = ["IMPACT_RUN", "IMPACT_SHARDS", "IMPACT_EXTENSION", WARM_UP, HELPERS];
+const OF_ONE_RUN: [&str; 6] = ["IMPACT_RUN", "IMPACT_SHARDS", "IMPACT_EXTENSION", WARM_UP, HELPERS, PATIENCE];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Environment {

@@ -14,7 +14,7 @@ use crate::command::Command;
 use crate::equipment::Equipment;
 use crate::events::{Event, Round, Tell};
 use crate::listener::{Ending, Listener};
-use crate::messages::{Failure, Message};
+use crate::messages::Message;
 use crate::options::Options;
 use crate::plan::{Goal, Plan};
 use crate::roster::{Case, Roster};
@@ -22,8 +22,6 @@ use crate::suite::{Log, ProjectCopy, Recorder, Supervisor, Terms};
 use crate::warm::{Fork, Lease};
 
 const KEPT_LOG: &str = "run.log";
-/// No fork causes these, and they are what most unfinished edits raise.
-const ERRORS_OF_THE_CODE: [&str; 2] = ["SyntaxError", "NameError"];
 
 pub struct Launcher<'a> {
     selector: &'a Selector,
@@ -96,9 +94,9 @@ impl<'a> Launcher<'a> {
         }
         let untouched = roster.clone();
         let (ending, fork) = self.boot_once(command, None, true, roster, goal, on_failure)?;
-        let is_foreign = |error: &Failure| !ERRORS_OF_THE_CODE.iter().any(|name| error.message.starts_with(name));
-        let is_in_doubt = |fork: &Fork| fork.has_crashed || ending.errors.iter().any(is_foreign);
-        let Some(fork) = fork.filter(|fork| is_in_doubt(fork) && !self.was_interrupted()) else { return Ok(ending) };
+        let Some(fork) = fork.filter(|it| it.is_in_doubt(&ending) && !self.was_interrupted()) else {
+            return Ok(ending);
+        };
         *roster = untouched;
         self.recordings.pop();
         (self.tell)(Event::RoundBegan(Round::InFreshProcess));
@@ -131,7 +129,9 @@ impl<'a> Launcher<'a> {
         let mut process = copy.map_or_else(|| suite.to_process(), |copy| copy.command(&suite).to_process());
         self.attach(&mut process, folder, records)?;
         copy.inspect(|copy| copy.redirect(&mut process));
-        self.lease.iter().filter(|_| may_fork).for_each(|lease| lease.offer(&mut process, &root, plan.roster));
+        if let Some(lease) = self.lease.as_ref().filter(|_| may_fork) {
+            lease.offer(&mut process, &root, &self.selector.map, plan.roster);
+        }
         if matches!(goal, Goal::Replay) {
             // Rails' workers take tests from one queue, so no two runs of theirs have the same order.
             process.env("PARALLEL_WORKERS", "1");

@@ -3,19 +3,26 @@
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
-use impact_checkpoint::environment::{HELPERS, SOCKET, Variables};
+use impact_checkpoint::environment::{HELPERS, PATIENCE, SOCKET, Variables};
 use impact_checkpoint::messages::Recipe;
-use impact_map_format::Map;
+use impact_map_format::{CaseId, Map};
 use impact_selector::{Error, Project, Result};
 
 use crate::command::{Command, Commands};
 use crate::equipment::Equipment;
 use crate::events::{Event, Tell};
+use crate::listener::Ending;
+use crate::messages::Failure;
 use crate::plan::{Goal, Plan};
 use crate::queue::Queue;
 use crate::resident::{Resident, loaded_first};
 use crate::roster::Roster;
 use crate::suite::Recorder;
+
+/// No fork causes these, and they are what most unfinished edits raise.
+const ERRORS_OF_THE_CODE: [&str; 2] = ["SyntaxError", "NameError"];
+/// A fork may be silent for these seconds, and this many times as long as its slowest test took.
+const SILENCE: (f64, f64) = (60.0, 5.0);
 
 /// Has the resident boot the suite, and returns when it has. Gives its warnings.
 pub fn prepare(resident: &Resident, project: &Project, command: &[String]) -> Result<Vec<String>> {
@@ -66,7 +73,7 @@ pub struct Lease {
 /// A fork that stood in for a process of the run.
 pub struct Fork {
     checkpoint: u32,
-    pub has_crashed: bool,
+    has_crashed: bool,
 }
 
 impl Lease {
@@ -77,10 +84,14 @@ impl Lease {
         Some(Self { resident, _connection })
     }
 
-    pub fn offer(&self, process: &mut std::process::Command, root: &Path, roster: &Roster) {
+    pub fn offer(&self, process: &mut std::process::Command, root: &Path, map: &Map, roster: &Roster) {
         let files = roster.files.iter().filter(|(_, file)| roster.is_open || roster.is_due(file));
         let helpers = loaded_first(root, files.map(|(path, _)| path.as_str()));
         process.env(SOCKET, self.resident.socket()).env(HELPERS, helpers);
+        let recorded = roster.cases.iter().filter_map(|case| map.case(CaseId(case.number?)).ok());
+        let slowest = recorded.map(|case| case.seconds()).fold(0.0, f64::max);
+        let given = std::env::var(PATIENCE).ok().and_then(|seconds| seconds.parse().ok());
+        process.env(PATIENCE, given.unwrap_or(SILENCE.0 + SILENCE.1 * slowest).to_string());
     }
 
     pub fn distrust(&self, fork: &Fork) {
@@ -94,5 +105,11 @@ impl Fork {
         let note = std::fs::read_to_string(folder.join("forked")).ok()?;
         let (checkpoint, status) = note.split_once(' ')?;
         Some(Self { checkpoint: checkpoint.parse().ok()?, has_crashed: status.starts_with('-') })
+    }
+
+    /// Whether a fresh process might have ended otherwise.
+    pub fn is_in_doubt(&self, ending: &Ending) -> bool {
+        let is_foreign = |error: &Failure| !ERRORS_OF_THE_CODE.iter().any(|name| error.message.starts_with(name));
+        self.has_crashed || ending.errors.iter().any(is_foreign)
     }
 }

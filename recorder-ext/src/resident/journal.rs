@@ -107,7 +107,6 @@ impl Journal {
         let folders: FxHashSet<PathBuf> = load_path.iter().map(|folder| absolute(folder.as_bytes())).collect();
         let mut required = self.missed_features.clone();
         for feature in features.iter().filter(|feature| feature.starts_with('/')) {
-            self.note(Input::Content(feature.into()));
             let stem = Path::new(without_ending(feature).unwrap_or(feature));
             let homes = stem.ancestors().skip(1).filter(|folder| folders.contains(*folder));
             required.extend(homes.filter_map(|home| Some(stem.strip_prefix(home).ok()?.to_str()?.to_owned())));

@@ -28,6 +28,7 @@ pub fn define(native: RModule) -> Result<(), Error> {
     define!("begin" / 1 (state: Value) keeper::begin(&text(state).unwrap_or_default()));
     define!("warming?" / 0 () journal::is_kept());
     define!("note_read" / 1 (path: Value) path_bytes(path.as_raw()).map(|path| sightings::read(&path)));
+    define!("note_features" / 1 (features: RArray) sightings::features(&paths(features)));
     define!("note_missed" / 1 (name: Value) text(name).map(|name| journal::with(|it| it.note_missed_feature(&name))));
     define!("halt" / 2 (has_reached_tests: bool, obstacle: Value) keeper::halt(has_reached_tests, text(obstacle)));
 

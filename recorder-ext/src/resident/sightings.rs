@@ -42,6 +42,12 @@ pub fn read(path: &[u8]) {
     journal::with(|journal| journal.note(Input::Content(absolute(path).into())));
 }
 
+/// Ruby's own have no path.
+pub fn features(loaded: &[String]) {
+    let files = loaded.iter().filter(|feature| feature.starts_with('/'));
+    journal::with(|journal| files.for_each(|path| journal.note(Input::Content(path.into()))));
+}
+
 fn first(arguments: &[VALUE], input: fn(PathBuf) -> Input) {
     if let Some(path) = arguments.first().copied().and_then(path_bytes) {
         journal::with(|journal| journal.note(input(absolute(&path))));

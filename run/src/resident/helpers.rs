@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-const HELPERS: [&str; 3] = ["test_helper", "rails_helper", "spec_helper"];
+use impact_selector::conventions::TEST_HELPERS as HELPERS;
 
 /// Some file has to require it, and none may do more than require before that. In doubt it is left out.
 pub fn loaded_first<'p>(root: &Path, files: impl Iterator<Item = &'p str>) -> String {
-    let (mut first, mut later) = ([false; 3], [false; 3]);
+    let (mut first, mut later) = ([false; HELPERS.len()], [false; HELPERS.len()]);
     for path in files {
         let text = String::from_utf8_lossy(&std::fs::read(root.join(path)).unwrap_or_default()).into_owned();
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);

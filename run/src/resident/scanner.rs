@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use impact_selector::git::{Differences, Extent, ObjectId, Repo};
+use impact_selector::git::{Differences, Extent, ObjectId, Repo, is_within};
 use impact_selector::{Error, Project, Result};
 use tempfile::TempDir;
 
-use super::tree::{Tree, Waker};
+use super::tree::{MOST_PATHS, Tree, Waker};
 
 const MOST_VIEWS: usize = 4;
-const MOST_TOUCHED: usize = 200;
 /// An edit to one of these changes what git makes of other files.
 const SETTINGS: [&str; 4] = [".git", ".gitattributes", ".gitignore", ".gitmodules"];
 
@@ -83,9 +82,7 @@ impl Scanner {
         }
         let now =
             self.repo.in_working_tree(view.base.as_ref(), touched.as_deref().map_or(Extent::Project, Extent::Paths))?;
-        let is_within =
-            |path: &str, own: &String| path.strip_prefix(own).is_some_and(|it| it.is_empty() || it.starts_with('/'));
-        let is_renewed = |path: &str| touched.as_ref().is_none_or(|paths| paths.iter().any(|own| is_within(path, own)));
+        let is_renewed = |path: &str| touched.as_ref().is_none_or(|paths| is_within(path.as_bytes(), paths));
         if Differences::from_iter(view.differences.extract_if(.., |path, _| is_renewed(path))) != now {
             self.versions += 1;
             view.version = self.versions;
@@ -108,7 +105,7 @@ impl Scanner {
         let touched = touched.filter(|_| stamps(self.settings.iter().map(|(path, _)| path.clone())) == self.settings);
         for view in &mut self.views {
             let all = view.touched.take().zip(touched.clone()).map(|(old, new)| old.into_iter().chain(new).collect());
-            view.touched = all.filter(|all: &BTreeSet<_>| all.len() <= MOST_TOUCHED);
+            view.touched = all.filter(|all: &BTreeSet<_>| all.len() <= MOST_PATHS);
         }
         if touched.is_none() {
             self.repo = Repo::open(self.repo.top(), &self.root);

@@ -10,7 +10,7 @@ use notify::{Config, ErrorKind, Event, EventKindMask, RecommendedWatcher, Recurs
 
 const COOKIE_PATIENCE: Duration = Duration::from_secs(1);
 /// Beyond this, a scan of everything is quicker.
-const MOST_PATHS: usize = 200;
+pub const MOST_PATHS: usize = 200;
 
 pub type Waker = Arc<dyn Fn() + Send + Sync>;
 

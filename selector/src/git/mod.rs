@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use impact_map_format::BlobId;
 pub use impact_model::{Entry, EntryKind};
 
-pub use self::paths::{Differences, ObjectId, normalize};
+pub use self::paths::{Differences, ObjectId, is_within, normalize};
 use crate::{Error, Result};
 
 /// Which of the repository's files are compared.

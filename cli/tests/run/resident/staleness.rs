@@ -89,6 +89,13 @@ fn a_fork_that_crashes_blames_no_test() {
 }
 
 #[test]
+fn a_fork_that_hangs_blames_no_test() {
+    let project = Served::recorded(Served::app("BOOTED_IN = $$\n", "sleep if $$ != BOOTED_IN; 1"));
+    let run = project.shell("IMPACT_PATIENCE=1 impact run --assume lib/app.rb");
+    run.success().says("in a fresh process").prints("1 passed");
+}
+
+#[test]
 fn a_boot_that_fails_is_shown_and_tried_again() {
     let project = Served::app("", "1");
     project.commit_and_record();
@@ -140,14 +147,19 @@ fn rspec_and_rake_fork_too() {
 }
 
 #[test]
-fn the_newest_ruby_forks_in_the_middle_of_an_autoload() {
-    let mut project = Served::app("autoload :Slow, 'slow'\nSlow\n", "Slow::Rate::VALUE");
-    project.write("lib/slow.rb", "module Slow\n  autoload :Rate, 'rate'\n  sleep 0.2\n  Rate\nend\n");
-    project.write("lib/rate.rb", "module Slow::Rate\n  VALUE = 1\nend\n");
-    if project.use_newest_ruby() {
-        let project = Served::recorded(project);
-        project.edit("lib/rate.rb", "1", "2");
-        assert!(project.runs_all("", 1));
+fn a_run_forks_from_just_before_the_edited_file_also_in_the_middle_of_an_autoload() {
+    for is_newest in [false, true] {
+        let mut project = Served::app("autoload :Slow, 'slow'\nSlow\n", "Slow::Rate::VALUE");
+        let wait = "File.write('../boots', '.', mode: 'a'); sleep 0.5";
+        project.write("lib/slow.rb", format!("module Slow\n  autoload :Rate, 'rate'\n  {wait}\n  Rate\nend\n"));
+        project.write("lib/rate.rb", "module Slow::Rate\n  VALUE = 1\nend\n");
+        if !is_newest || project.use_newest_ruby() {
+            let project = Served::recorded(project);
+            let boots = project.read("../boots");
+            project.edit("lib/rate.rb", "1", "2");
+            assert!(project.runs_all("", 1));
+            assert_eq!(project.read("../boots"), boots);
+        }
     }
 }
 

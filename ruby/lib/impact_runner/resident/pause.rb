@@ -26,10 +26,12 @@ module ImpactRunner
           Database.release || (Resident.native.obstacle && (GC.start || Resident.native.obstacle))
         end
 
-        def take(place, helper, features)
+        # `loads` are the files whose loading has begun. The last of them may not have been read yet.
+        def take(place, helper, loads)
           spent = seconds
           Afresh.remember
-          Resident.native.enter_pause(place, spent, helper, features, $LOAD_PATH)
+          Resident.native.note_features($LOADED_FEATURES)
+          Resident.native.enter_pause(place, spent, helper, $LOADED_FEATURES | loads, $LOAD_PATH)
           first = Process.fork
           first ? Resident.native.leave_pause(first) : wait_for_orders
           @began = now - spent

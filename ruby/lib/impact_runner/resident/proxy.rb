@@ -5,6 +5,7 @@ module ImpactRunner
     # Has a fork do this process's work, and stands for it before whatever started the process.
     module Proxy
       PASSED_ON = %w[INT TERM HUP QUIT WINCH].freeze
+      PATIENCE = "IMPACT_PATIENCE"
 
       class << self
         # Returns only if no checkpoint suits.
@@ -13,11 +14,22 @@ module ImpactRunner
           return unless fork
 
           PASSED_ON.each { |signal| trap(signal, "IGNORE") if trap(signal) { pass_on(signal, fork) } == "IGNORE" }
-          status = Resident.native.await_end until status
+          until (status = Resident.native.await_end)
+            pass_on("KILL", fork) if hung?
+          end
           leave(checkpoint, status)
         end
 
         private
+
+        # A library whose thread did not survive the fork may wait for it for ever. On a terminal it may be a debugger.
+        def hung?
+          heard = File.size?(File.join(ENV.fetch(VARIABLE), "results"))
+          now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+          @heard_at = now if @heard_at.nil? || heard != @heard
+          @heard = heard
+          !$stdin.tty? && now - @heard_at > ENV.fetch(PATIENCE).to_f
+        end
 
         def pass_on(signal, fork)
           Process.kill(signal, -fork)

@@ -89,7 +89,7 @@ module ImpactRunner
           @obstacle = obstacle && (@obstacle || "#{obstacle} (before #{place})")
           return if obstacle
 
-          Pause.take(place, @helper, $LOADED_FEATURES | @loads)
+          Pause.take(place, @helper, @loads)
           @paused_at = Pause.seconds
         end
 
