@@ -14,9 +14,12 @@ use crate::drift::{Drift, DriftedSymbol};
 use crate::facts::Facts;
 use crate::globs;
 use crate::learnt::Learnt;
-use crate::settings::Settings;
+use crate::settings::{Granularity, Settings};
 use crate::source::{Cause, Source};
 use crate::view::{Code, Place, View};
+
+/// What doubts may add: this share of the suite's time, or else this many seconds.
+const ALLOWANCE: (f64, f64) = (0.1, 5.0);
 
 /// What is asked of the engine, beside the map.
 #[derive(Default)]
@@ -27,6 +30,8 @@ pub struct Question<'a> {
     pub learnt: Learnt<'a>,
     pub variables: Vec<Variable>,
     pub owing: Owing,
+    /// The answer will count as proof that the other tests are unaffected, so no key of a file stands for less than it.
+    pub is_wary: bool,
 }
 
 /// Which tests are selected for the state of the map, beside those that the change reaches.
@@ -79,6 +84,7 @@ pub struct Cx<'a> {
     pub drift: &'a Drift,
     pub variables: &'a [Variable],
     pub owing: Owing,
+    pub is_wary: bool,
     /// The nodes whose recorded footprint may not be whole: the drift reaches them, or they failed part-way.
     pub outdated: NodeSet,
     /// Some code has come to refer to something since it was recorded.
@@ -104,6 +110,7 @@ impl<'a> Cx<'a> {
             drift,
             variables: &question.variables,
             owing: question.owing,
+            is_wary: question.is_wary || question.settings.granularity != Granularity::Line,
             outdated: facts.lookup(Topic::Outdated, "")
                 | &drift.outdated
                 | (facts.failed_cases() - &question.learnt.failing),
@@ -281,6 +288,11 @@ impl<'a> Cx<'a> {
             index
         });
         index.get(word).into_iter().flatten().map(|at| (*at, &self.drift.symbols[*at]))
+    }
+
+    /// The seconds of tests that a doubt which rests on thin evidence may add.
+    pub fn allowance(&self) -> f64 {
+        (ALLOWANCE.0 * self.facts.suite_seconds()).max(ALLOWANCE.1)
     }
 
     /// Whether the map is behind the base of the change, or lacks part of a footprint.

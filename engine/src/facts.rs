@@ -77,6 +77,11 @@ impl<'a> Facts<'a> {
         self.map.suite_seconds()
     }
 
+    /// What is left of some seconds once the cases have run, if they fit.
+    pub fn seconds_left(&self, seconds: f64, cases: &NodeSet) -> Option<f64> {
+        cases.iter().try_fold(seconds, |left, it| Some(left - self.case(CaseId(it)).seconds()).filter(|it| *it >= 0.0))
+    }
+
     pub fn all_cases(&self) -> NodeSet {
         let mut all = NodeSet::new();
         all.insert_range(0..self.case_count() as u32);

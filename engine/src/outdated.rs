@@ -18,7 +18,8 @@ use crate::view::View;
 /// What the map does not know of some later version, given the change from the recording to that.
 pub fn drift(map: &Map, question: &Question<'_>) -> Result<Drift> {
     Facts::consult(map, |facts| {
-        let cx = Cx::new(facts, question);
+        let mut cx = Cx::new(facts, question);
+        cx.is_wary = true;
         describe(&cx, &solver::solve(&cx, crate::rules::ALL))
     })
 }

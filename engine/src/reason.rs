@@ -180,6 +180,7 @@ pub enum Reason {
     ListedAsQuiet,
     OutsideSources,
     NoTestReadsIt,
+    NotForTests,
 
     // What a gap is.
     NotExercised,
@@ -188,6 +189,7 @@ pub enum Reason {
     UntestedCaller(String),
     OutdatedTestsLeftOut(u64),
     ReadersLeftOut(u64),
+    HoldersLeftOut(u64),
 }
 
 impl Reason {

@@ -1,6 +1,6 @@
 //! A work list, run to a fixed point. Its state only grows, so the order of files, rules and steps cannot matter.
 
-use impact_model::{FIRST_SCOPE, Node, others_of};
+use impact_model::{FIRST_SCOPE, Node, NodeSet, cases_of, others_of};
 use rustc_hash::FxHashMap;
 
 use crate::cx::Cx;
@@ -27,15 +27,20 @@ pub struct Vertex {
 }
 
 pub fn solve(cx: &Cx<'_>, rules: &[Rule]) -> Graph {
+    solve_from(cx, rules, Suspect::Change)
+}
+
+fn solve_from(cx: &Cx<'_>, rules: &[Rule], first: Suspect) -> Graph {
     let (mut graph, mut done) = (Graph::default(), 0);
-    graph.number(Suspect::Change);
+    graph.number(first);
     loop {
         while let Some(vertex) = graph.vertices.get(done) {
             let mut steps = Steps::default();
             rules.iter().for_each(|rule| rule(cx, &vertex.suspect, &mut steps));
             let is_gone =
                 |step: &Step| matches!(step, Step::Reaches(Tests::InSource(path, ..), _) if cx.is_deleted(path));
-            let steps: Vec<Step> = steps.0.into_iter().filter(|step| !is_gone(step)).map(widened).collect();
+            let steps = steps.0.into_iter().filter(|step| !is_gone(step));
+            let steps: Vec<Step> = steps.map(|step| widened(cx, rules, step)).collect();
             graph.vertices[done].steps = Vec::with_capacity(steps.len());
             steps.into_iter().for_each(|step| graph.add(done, step));
             done += 1;
@@ -51,8 +56,15 @@ pub fn solve(cx: &Cx<'_>, rules: &[Rule]) -> Graph {
 }
 
 /// A doubt becomes its wider set. One that rests on thin evidence stays, to be weighed once all else is known.
-fn widened(step: Step) -> Step {
+fn widened(cx: &Cx<'_>, rules: &[Rule], step: Step) -> Step {
     match step {
+        Step::Unsure(Doubt { why, wider: Wider::IfQuick(suspect) }) => {
+            let cases = (!cx.is_wary).then(|| solve_from(cx, rules, suspect.clone()).cases(cx));
+            match cases.filter(|cases| cx.facts.seconds_left(cx.allowance(), cases).is_none()) {
+                Some(cases) => Step::Unsure(Doubt { why, wider: Wider::Cases { cases, is_likely: true } }),
+                None => Step::Suspects(suspect, None),
+            }
+        }
         Step::Unsure(Doubt { why, wider: Wider::Suspect(suspect) }) => Step::Suspects(suspect, Some(why)),
         Step::Unsure(Doubt { why, wider: Wider::Suite }) => Step::Reaches(Tests::All, why),
         other => other,
@@ -70,6 +82,16 @@ impl Graph {
 
     pub fn leads_to_tests(&self, suspect: &Suspect) -> bool {
         self.find(suspect).is_some_and(|number| self.vertices[number].leads_to_tests)
+    }
+
+    /// The recorded cases that it reaches.
+    fn cases(&self, cx: &Cx<'_>) -> NodeSet {
+        let steps = self.vertices.iter().flat_map(|vertex| &vertex.steps);
+        steps.fold(NodeSet::new(), |all, step| match step {
+            Step::Reaches(Tests::Recorded(nodes, ..), _) => all | cases_of(nodes),
+            Step::Reaches(Tests::All, _) => cx.facts.all_cases(),
+            _ => all,
+        })
     }
 
     /// For each vertex, those that lead to it.

@@ -43,6 +43,8 @@ pub struct Doubt {
 #[derive(Debug)]
 pub enum Wider {
     Suspect(Suspect),
+    /// The same, unless its tests take more time than doubts are allowed. Then they are weighed as `Cases` are.
+    IfQuick(Suspect),
     Suite,
     /// The tests with outdated footprints that may have come to run whatever goes by this name.
     Outdated(String),

@@ -59,7 +59,10 @@ impl Selection {
             reason: wording::of(&it.reason),
             is_untested: !matches!(
                 it.reason,
-                Reason::OutdatedTestsLeftOut(_) | Reason::ReadersLeftOut(_) | Reason::KeptByLibrary
+                Reason::OutdatedTestsLeftOut(_)
+                    | Reason::ReadersLeftOut(_)
+                    | Reason::HoldersLeftOut(_)
+                    | Reason::KeptByLibrary
             ),
         });
         let mut selection = Self {

@@ -74,7 +74,8 @@ impl Selector {
         let mut drift = base.transpose()?.unwrap_or_default();
         drift.extend(self.drift.of(self.mapped(), edits)?);
         let learnt = Learnt { edges: Some(edges), ..Learnt::default() };
-        self.find(&change.files, &Request::default(), Question { drift: Some(&drift), learnt, ..Question::default() })
+        let known = Question { drift: Some(&drift), learnt, is_wary: true, ..Question::default() };
+        self.find(&change.files, &Request::default(), known)
     }
 
     /// `known` is the question but for its sources and settings.

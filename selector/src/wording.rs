@@ -198,12 +198,17 @@ pub fn of(reason: &Reason) -> String {
         Reason::ListedAsQuiet => "impact.toml lists it under quiet".into(),
         Reason::OutsideSources => "it is outside the recorded sources".into(),
         Reason::NoTestReadsIt => "no test reads it".into(),
+        Reason::NotForTests => "it is for other environments, and no test loads it".into(),
         Reason::NotExercised => "no test exercises it".into(),
         Reason::NotLookedUp => "no test looks it up".into(),
         Reason::UntestedCaller(name) => format!("it refers to {name}, and no test runs it"),
         Reason::ReadersLeftOut(tests) => {
             format!("it has come to write to shared state, which {} read", count(*tests as usize, "unselected test"))
         }
+        Reason::HoldersLeftOut(tests) => format!(
+            "{} may use what was read from it, without naming a changed key; `--granularity method` selects them",
+            count(*tests as usize, "unselected test")
+        ),
         Reason::OutdatedTestsLeftOut(tests) => format!(
             "{} that failed in the recording, or ran code which has changed since, may use it; run `impact record` to find out",
             count(*tests as usize, "unselected test")

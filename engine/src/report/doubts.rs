@@ -8,7 +8,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use impact_model::{CaseId, FIRST_SCOPE, NodeSet, Topic, cases_of};
+use impact_model::{FIRST_SCOPE, NodeSet, Topic, cases_of};
 
 use super::chains::Chains;
 use super::samples::selected_cases;
@@ -19,8 +19,6 @@ use crate::reason::Reason;
 use crate::signal::Signal;
 use crate::step::{Doubt, Wider};
 
-/// What doubts may add: this share of the suite's time, or else this many seconds.
-const ALLOWANCE: (f64, f64) = (0.1, 5.0);
 /// Outdated tests that take less than this share of the suite's time are not worth a search.
 const NEGLIGIBLE: f64 = 0.002;
 /// How many callers a search reads before it takes all the tests that are left.
@@ -32,7 +30,7 @@ pub fn weigh(cx: &Cx<'_>, doubts: &[(usize, &Doubt)], chains: &mut Chains<'_, '_
         return;
     }
     let mut selected = selected_cases(cx, findings);
-    let allowance = (ALLOWANCE.0 * cx.facts.suite_seconds()).max(ALLOWANCE.1);
+    let allowance = cx.allowance();
     let (mut words, mut seconds_left) = (BTreeMap::new(), allowance);
     for (vertex, Doubt { why, wider }) in doubts {
         match wider {
@@ -41,13 +39,16 @@ pub fn weigh(cx: &Cx<'_>, doubts: &[(usize, &Doubt)], chains: &mut Chains<'_, '_
             }
             Wider::Cases { cases, is_likely } if !cases.is_subset(&selected) => {
                 let (cases, link) = (cases - &selected, chains.link(*vertex, why, findings));
-                if let Some(left) = left_after(cx, &cases, seconds_left) {
+                if let Some(left) = cx.facts.seconds_left(seconds_left, &cases) {
                     seconds_left = left;
                     selected |= &cases;
                     findings.evidence.push(Evidence { cases, signal: Signal::Static, link });
                 } else if *is_likely {
-                    let is_drift = matches!(why, Reason::MayHaveComeToRun(_));
-                    let left_out = if is_drift { Reason::OutdatedTestsLeftOut } else { Reason::ReadersLeftOut };
+                    let left_out = match why {
+                        Reason::MayHaveComeToRun(_) => Reason::OutdatedTestsLeftOut,
+                        Reason::MayGetKept(_) => Reason::HoldersLeftOut,
+                        _ => Reason::ReadersLeftOut,
+                    };
                     leave_open(left_out(cases.len()), link, findings);
                 }
             }
@@ -55,11 +56,6 @@ pub fn weigh(cx: &Cx<'_>, doubts: &[(usize, &Doubt)], chains: &mut Chains<'_, '_
         }
     }
     outdated(cx, words, cases_of(&cx.outdated) - selected, allowance, findings);
-}
-
-/// What is left of some seconds once the cases have run, if they fit.
-fn left_after(cx: &Cx<'_>, cases: &NodeSet, seconds: f64) -> Option<f64> {
-    cases.iter().try_fold(seconds, |left, it| Some(left - cx.facts.case(CaseId(it)).seconds()).filter(|it| *it >= 0.0))
 }
 
 /// Follows words to their callers, one level at a time.
@@ -74,7 +70,8 @@ fn outdated(
     let new_tests =
         || cx.drift.symbols.iter().filter(|it| (it.is_in_test && it.recorded.is_none()) || !it.hosts.is_empty());
     let has_new_tests = new_tests().next().is_some();
-    let is_negligible = !has_new_tests && left_after(cx, &in_doubt, NEGLIGIBLE * cx.facts.suite_seconds()).is_some();
+    let is_negligible =
+        !has_new_tests && cx.facts.seconds_left(NEGLIGIBLE * cx.facts.suite_seconds(), &in_doubt).is_some();
     if let Some(link) = level.values().next().filter(|_| is_negligible && !in_doubt.is_empty()) {
         return findings.evidence.push(Evidence { cases: in_doubt, signal: Signal::Static, link: *link });
     }
@@ -84,7 +81,7 @@ fn outdated(
         for (word, link) in &level {
             let cases = naming(cx, word) & &left;
             left -= &cases;
-            let Some(after) = left_after(cx, &cases, seconds_left) else {
+            let Some(after) = cx.facts.seconds_left(seconds_left, &cases) else {
                 return leave_open(Reason::OutdatedTestsLeftOut(in_doubt.len()), *link, findings);
             };
             seconds_left = after;
@@ -100,7 +97,7 @@ fn outdated(
                 .fold(NodeSet::new(), |all, it| all | cx.facts.callers(it) | cx.facts.lookup(Topic::Gained, it));
             match callers_left.checked_sub(recorded.len()) {
                 Some(left) => callers_left = left,
-                None if !has_new_tests && left_after(cx, &in_doubt, seconds_left).is_some() => {
+                None if !has_new_tests && cx.facts.seconds_left(seconds_left, &in_doubt).is_some() => {
                     return findings.evidence.push(Evidence { cases: in_doubt, signal: Signal::Static, link });
                 }
                 None => {

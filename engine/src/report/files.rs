@@ -43,6 +43,8 @@ fn unread(cx: &Cx<'_>, path: &str) -> Option<(How, Reason)> {
         Some((How::Quiet, Reason::ListedAsQuiet))
     } else if !traced.is_empty() && !traced.iter().any(|folder| std::path::Path::new(path).starts_with(folder)) {
         Some((How::Unresolved, Reason::OutsideSources))
+    } else if conventions::is_for_other_environments(path) && cx.facts.info().partial.is_empty() {
+        Some((How::Quiet, Reason::NotForTests))
     } else {
         (conventions::is_quiet(path) || path.starts_with("../")).then_some((How::Quiet, Reason::NoTestReadsIt))
     }

@@ -3,7 +3,7 @@
 use impact_model::{NodeSet, Topic, cases_of, conventions, text};
 use impact_syntax::yaml;
 
-use super::{kept, variables};
+use super::{kept, keys, variables};
 use crate::cx::{Cx, SourceId};
 use crate::findings::{Gap, How};
 use crate::reason::Reason;
@@ -37,13 +37,16 @@ fn file(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
         return out.traced(id, [Trace::always(How::Exact, Reason::OnlyComments)]);
     }
     out.word(text::file_name(path));
-    if settings_by_key(cx, id, out) || variables::dotenv_by_name(cx, id, out) {
+    if keys::of_settings(cx, id, out) || variables::dotenv_by_name(cx, id, out) {
         return out.traced(id, [Trace::always(How::Convention, Reason::TracedByKeys)]);
     }
-    out.suspect(aspect(Aspect::Read));
+    let is_by_key = keys::of_kept_file(cx, id, out);
+    if !is_by_key {
+        out.suspect(aspect(Aspect::Read));
+    }
     // A program other than Ruby may read it, or a library that opens files in C.
     out.touch(cx.facts.lookup(Topic::Name, path), Signal::Static, Reason::RunsCodeNaming(path.to_owned()));
-    if !conventions::is_quiet(path) {
+    if !conventions::is_quiet(path) && !is_by_key {
         out.otherwise(aspect(Aspect::Read), aspect(Aspect::Named));
     }
     if kept::may_be_kept(cx, path) {
@@ -51,6 +54,7 @@ fn file(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
         return out.traced(id, [Trace::always(How::Convention, Reason::KeptByLibrary)]);
     }
     let mut traces = vec![Trace::if_reached(aspect(Aspect::Read), How::Exact, None)];
+    traces.extend(is_by_key.then(|| Trace::always(How::Convention, Reason::TracedByKeys)));
     if conventions::is_asset(path) {
         out.suspect(aspect(Aspect::Asset));
         traces.push(Trace::if_reached(aspect(Aspect::Asset), How::Convention, Reason::OnlyForBrowsers));
@@ -113,27 +117,6 @@ fn only_comments(cx: &Cx<'_>, id: SourceId, out: &mut Steps) -> bool {
         out.touch(readers | cx.facts.lookup(Topic::Name, path), Signal::Reads, Reason::Reads(path.to_owned()));
     }
     is_same
-}
-
-/// Settings that `config_for` read at boot reach whoever names them. Says whether their readers can be found so.
-fn settings_by_key(cx: &Cx<'_>, id: SourceId, out: &mut Steps) -> bool {
-    let (file, path, facts) = (&cx.source(id).file, cx.source(id).path(), cx.facts);
-    if file.is_added_or_deleted() || facts.lookup(Topic::Settings, path).is_empty() {
-        return false;
-    }
-    let plain = file.texts().filter(|(old, new)| !yaml::has_erb_logic(old) && !yaml::has_erb_logic(new));
-    let Some(keys) = plain.and_then(|(old, new)| yaml::changed_keys(old, new)) else { return false };
-    let reading = facts.lookup(Topic::Read, path);
-    let of_file = facts.lookup(Topic::Name, text::stem(path)) - &reading;
-    // A key's first segment is the environment.
-    let by_key: Vec<_> =
-        keys.into_iter().map(|key| (facts.lookup_any(Topic::Name, key.split('.').skip(1)), key)).collect();
-    if cases_of(&of_file).is_empty() || by_key.iter().any(|(naming, _)| naming.is_empty()) {
-        return false;
-    }
-    by_key.into_iter().for_each(|(naming, key)| out.reach(naming, Signal::Names, Reason::NamesSetting(key)));
-    out.reach(of_file | cases_of(&reading), Signal::Names, Reason::NamesSettingsIn(path.to_owned()));
-    true
 }
 
 #[cfg(test)]

@@ -25,7 +25,7 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         Suspect::Schema(table) => used(cx, table, &[Used::AnyTable], out),
         Suspect::Translation(key) => used(cx, key, &[Used::AnyTranslation], out),
         Suspect::Contents(path) => used(cx, path, &[Used::File(path), Used::Load(path)], out),
-        Suspect::File(id, Aspect::Read) => {
+        Suspect::File(id, Aspect::Read | Aspect::Data) => {
             let (source, path) = (cx.source(*id), cx.source(*id).path());
             // The edges of a Ruby file are by symbol, unless it could not be parsed.
             if !conventions::is_ruby(path) || source.is_doubtful() || source.file.is_added_or_deleted() {

@@ -49,6 +49,7 @@ mod fixtures;
 mod gems;
 mod instances;
 mod kept;
+mod keys;
 mod leaks;
 mod learnt;
 mod links;

@@ -1,6 +1,7 @@
 //! A class's declarations are read by some who never name it: code that lists the subclasses of its ancestors or the
 //! constants of its namespace, and a library that gets it through another class's declaration.
 
+use impact_model::conventions::MODEL_BASE;
 use impact_model::names::Namespace;
 use impact_model::reference::last_segment;
 use impact_model::{SymbolKind, Topic, conventions};
@@ -29,11 +30,14 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         }
         out.touch(listers, Signal::Names, Reason::ListsSubclasses(listed.to_owned()));
     }
+    // Another model runs this one's validations and callbacks only on an instance, whose holders are reached anyway.
+    let may_read =
+        |owner: &str| matches!(suspect, Suspect::Declarations(_)) || !cx.facts.lineage(owner).contains(&MODEL_BASE);
     // `field :boats, [BoatType]`
     for statement in
         cx.symbols_in(&cx.facts.lookup(Topic::Constant, class)).into_iter().filter(|it| is_declaration(*it))
     {
-        if let Some(owner) = statement.owner().filter(|owner| owner != class && !cx.is_foreign(owner)) {
+        if let Some(owner) = statement.owner().filter(|it| it != class && !cx.is_foreign(it) && may_read(it)) {
             let reason = Reason::Declares(owner.to_owned(), class.clone());
             out.suspect_because(Suspect::Declarations(owner.to_owned()), reason);
         }

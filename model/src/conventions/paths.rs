@@ -31,10 +31,12 @@ pub fn is_load_path(folder: &str) -> bool {
 /// They say which gems the tests run on, also where git ignores them.
 pub const LOCK_FILES: &[&str] = &["Gemfile.lock", "gems.locked"];
 
+/// The files that test files begin by requiring.
+pub const TEST_HELPERS: [&str; 4] = ["test_helper", "rails_helper", "spec_helper", "minitest_helper"];
+
 /// Files whose every change may alter every test.
 pub fn is_whole_suite(path: &str) -> bool {
-    let is_helper =
-        matches!(file_name(path), "test_helper.rb" | "spec_helper.rb" | "rails_helper.rb" | "minitest_helper.rb");
+    let is_helper = file_name(path).strip_suffix(".rb").is_some_and(|name| TEST_HELPERS.contains(&name));
     let at_root = ["Gemfile", "gems.rb", ".rspec", ".ruby-version", ".tool-versions", "mise.toml"];
     is_helper && in_tests(path)
         || at_root.contains(&path)

@@ -58,6 +58,20 @@ pub fn is_boot(path: &str) -> bool {
         .is_some_and(|(root, rest)| configures(rest) && !in_folder(root, "lib/") && !in_folder(root, "app/"))
 }
 
+/// Code for running and deploying the app, which the test environment does not load by itself.
+pub fn is_for_other_environments(path: &str) -> bool {
+    let in_config = |(_, rest): (&str, &str)| {
+        ["environments/development.rb", "environments/production.rb", "environments/staging.rb", "deploy.rb"]
+            .contains(&rest)
+            || rest.starts_with("deploy/")
+    };
+    around_folder(path, "config/").is_some_and(in_config)
+        || around_folder(path, "db/").is_some_and(|(_, rest)| rest == "seeds.rb" || rest.starts_with("seeds/"))
+}
+
+/// The sections into which a file of settings may be divided.
+pub const ENVIRONMENTS: &[&str] = &["default", "defaults", "development", "production", "shared", "staging", "test"];
+
 /// What only a browser runs or shows.
 pub fn is_asset(path: &str) -> bool {
     let folders = [
