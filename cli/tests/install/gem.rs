@@ -37,25 +37,53 @@ fn isolate(project: &mut Project) {
     project.shell("mkdir ../bin").success();
 }
 
+/// Copies the binary as if to another machine: the folders that it was built in are not there.
+fn copy_far_away(project: &Project, to: &str) {
+    let script = "bytes = File.binread(ARGV[0])
+        ARGV[2..].each { |folder| bytes = bytes.gsub(folder.b, folder.b.tr('a-y', 'b-z')) }
+        File.binwrite(ARGV[1], bytes, perm: 0o755)";
+    let built =
+        [Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("run"), Path::new(IMPACT).with_file_name("build")];
+    let [sources, target] = built.each_ref().map(|folder| folder.to_str().expect("a path in UTF-8"));
+    project.run("ruby", &["-e", script, IMPACT, to, sources, target]).success();
+}
+
 fn use_the_gem(project: &mut Project, package: &str) {
     isolate(project);
-    project.shell(&format!("cp {} ../alone", quote(IMPACT))).success();
+    copy_far_away(project, "../alone");
     project.shell("../alone record").refuses(3, "gem install");
 
     project.shell(&format!("{INSTALL} {package}")).success();
     project.shell("impact record").success().says("7 tests in 4 files");
     project.shell("impact select --max nothing").exits(2);
-    project.shell("impact doctor").success().prints("is a script").prints("my gems/gems/impact-");
+    project.shell("impact doctor").success().prints("my gems/gems/impact-");
     project.shell("rm -r tmp && ../alone record").success().says("7 tests in 4 files");
     project.shell("ruby -e 'require \"impact\"; require \"impact/rake_task\"; exit !defined?(Impact)'").success();
 
-    project.shell("ln -sf \"$(impact doctor --print binary)\" ../bin/impact").success();
-    project.shell("rm -r tmp && impact record").success();
     project.edit_total();
     // Any Ruby would die of this.
     let selection = project.shell("RUBYOPT=-rnothing impact select --format json").success().json();
     assert_eq!(cases(&selection), TOTAL_CASES);
     project.shell("impact run").exits(1).prints("CartTest#test_total");
+}
+
+/// The gem is installed, with the binary as its command.
+fn install_again(project: &Project, package: &str) {
+    let is_native = "RUBYOPT=-rnothing impact --version";
+    project.shell(&format!("{INSTALL} {package} && {is_native}")).success();
+    project.shell("gem uninstall --executables impact && ! test -L \"$GEM_HOME/bin/impact\"").success();
+    // RubyGems' own script is left wherever the folder for commands is in doubt.
+    project.shell(&format!("PATH=${{PATH#*gems/bin:}} {INSTALL} --bindir ../bin {package}")).success();
+    project.shell("impact doctor").success().prints("is a script");
+    project.shell("ln -sf \"$(impact doctor --print binary)\" ../bin/impact").success();
+    project.shell(is_native).success();
+}
+
+#[test]
+fn a_copy_of_the_binary_records() {
+    let mut project = Project::shop();
+    isolate(&mut project);
+    project.shell(&format!("cp {} ../bin && impact record", quote(IMPACT))).success().says("7 tests in 4 files");
 }
 
 #[test]
@@ -65,7 +93,7 @@ fn a_binary_without_the_gem_still_runs_and_prunes() {
     project.commit_and_record();
     isolate(&mut project);
     project.set_env("XDG_CACHE_HOME", project.path("../my cache"));
-    project.shell(&format!("cp {} ../bin", quote(IMPACT))).success();
+    copy_far_away(&project, "../bin/impact");
     let pruned = project.shell("impact prune report --baseline 0 --confirm --json").success().json();
     assert_eq!(pruned["candidates"][0]["safe"], true, "{pruned:#}");
     project.edit("lib/app.rb", "a + b", "a - b");
@@ -100,6 +128,7 @@ fn one_platform_gem_records_and_selects_on_the_oldest_and_the_newest_ruby() {
         assert!(listed.contains(&format!("ruby/{part}")), "{part} is not in {listed}");
     }
     projects.iter_mut().for_each(|project| use_the_gem(project, &package));
+    install_again(&projects[0], &package);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -16,19 +17,18 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Only Bundler knows of a gem from a `git:` entry, or under `vendor/bundle`.
 const GEM_FINDERS: [&[&str]; 2] = [&[], &["-rbundler/setup"]];
 
-/// The gem's Ruby, and the extension that was built beside the binary, if one was.
+/// The gem's Ruby, and the extension that was built with the binary, if one was.
 pub struct Recorder {
     pub library: PathBuf,
     pub extension: Option<PathBuf>,
 }
 
 impl Recorder {
-    /// Looks relative to the binary: in a gem, then in a checkout, wherever its target folder is.
-    /// A binary that stands alone, as after `cargo install`, takes an installed gem of its own version.
+    /// Looks relative to the binary: in a gem, then in a checkout, wherever its target folder is. A copy of the
+    /// binary looks where it was built, and then, as after `cargo install`, for an installed gem of its own version.
     pub fn find() -> Result<Self> {
         let binary = binary()?;
-        let extension = Some(binary.with_file_name(format!("lib{ENTRY}.{}", std::env::consts::DLL_EXTENSION)))
-            .filter(|path| path.is_file());
+        let extension = binary.parent().and_then(extension_in);
         if let Some(chosen) = std::env::var_os("IMPACT_RECORDER").filter(|it| !it.is_empty()).map(PathBuf::from) {
             let library = chosen.canonicalize().ok().filter(|folder| has_entry(folder)).ok_or_else(|| {
                 Error::usage(
@@ -38,14 +38,22 @@ impl Recorder {
             })?;
             return Ok(Self { library, extension });
         }
-        let nearby =
+        let mut nearby =
             binary.ancestors().skip(1).take(4).flat_map(|folder| [folder.join("lib"), folder.join("ruby/lib")]);
-        let built_from = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("ruby").join("lib");
-        let library = nearby
-            .chain(extension.is_some().then_some(built_from))
-            .chain(GEM_FINDERS.iter().filter_map(|options| library_of_gem(options)))
-            .find(|folder| has_entry(folder) && (extension.is_some() || folder.join(ENTRY).join("native").is_dir()));
-        let library = library.ok_or_else(|| {
+        let usable = |library: PathBuf, extension: Option<PathBuf>| {
+            let can_load = extension.is_some() || library.join(ENTRY).join("native").is_dir();
+            (can_load && has_entry(&library)).then_some(Self { library, extension })
+        };
+        // Once a build's folder is gone, another user could make one of that name.
+        let is_trusted = |path: &PathBuf| has_owner_of(path, &binary);
+        let where_built = || {
+            let library = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("ruby").join("lib");
+            let built = || Path::new(env!("OUT_DIR")).ancestors().find_map(extension_in).filter(is_trusted);
+            usable(Some(library).filter(|it| extension.is_some() || is_trusted(it))?, extension.clone().or_else(built))
+        };
+        let of_gem = || GEM_FINDERS.iter().find_map(|options| usable(library_of_gem(options)?, extension.clone()));
+        let found = nearby.find_map(|library| usable(library, extension.clone())).or_else(where_built).or_else(of_gem);
+        found.ok_or_else(|| {
             Error::unable(
                 format!(
                     "recording needs the recorder in the gem impact {VERSION}, which is not installed for this Ruby"
@@ -55,8 +63,7 @@ impl Recorder {
                      a `git:` entry (docs/install.md); in a checkout, run `cargo build --release`"
                 ),
             )
-        })?;
-        Ok(Self { library, extension })
+        })
     }
 
     /// For a job that needs only these files. Without the gem they are unpacked, and cannot record.
@@ -128,6 +135,16 @@ impl Recorder {
 /// The running executable, free of symbolic links.
 pub fn binary() -> Result<PathBuf> {
     std::env::current_exe().and_then(|path| path.canonicalize()).map_err(Error::io("find", Path::new("impact")))
+}
+
+fn extension_in(folder: &Path) -> Option<PathBuf> {
+    Some(folder.join(format!("lib{ENTRY}.{}", std::env::consts::DLL_EXTENSION))).filter(|path| path.is_file())
+}
+
+/// Whether a path belongs to the owner of `binary`, or to whoever runs it.
+fn has_owner_of(path: &Path, binary: &Path) -> bool {
+    let owner = |path: &Path| path.metadata().ok().map(|found| found.uid());
+    owner(path).is_some_and(|it| Some(it) == owner(binary) || it == rustix::process::geteuid().as_raw())
 }
 
 fn has_entry(folder: &Path) -> bool {
