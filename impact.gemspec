@@ -5,7 +5,8 @@ Gem::Specification.new do |spec|
   spec.name = "impact"
   spec.version = File.read(File.join(__dir__, "Cargo.toml"))[/^version = "(.+)"/, 1]
   spec.summary = "Runs only the Ruby tests that a change can break"
-  spec.description = "Records what each Minitest, test-unit or RSpec test executes, and selects the tests for a change."
+  spec.description = "Records what each test executes, in Minitest, test-unit, RSpec or Cucumber, " \
+                     "and selects the tests for a change."
   spec.authors = ["The impact authors"]
   spec.license = "MIT"
   spec.required_ruby_version = ">= 3.1"

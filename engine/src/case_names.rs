@@ -10,6 +10,9 @@ pub fn of(case: Code<'_>) -> Option<String> {
     let symbol = case.symbol();
     let mut around: Vec<Code<'_>> = case.ancestors().filter(|outer| outer.kind() != SymbolKind::Branch).collect();
     around.pop();
+    if conventions::is_feature(case.path()) {
+        return Some(format!("{}: {}", around.last()?.symbol().literal()?, symbol.literal()?));
+    }
     if framework(case) == Framework::TestUnit {
         return in_test_unit(case, &around);
     }
@@ -47,7 +50,7 @@ pub fn of(case: Code<'_>) -> Option<String> {
     }
     match framework(case) {
         Framework::Rspec => Some(rspec_description(parts, description)),
-        Framework::Minitest | Framework::TestUnit => position_in_spec(case.view.outline, case.index).map(|position| {
+        _ => position_in_spec(case.view.outline, case.index).map(|position| {
             let path: Vec<String> = parts.into_iter().map(|(part, _)| part).collect();
             format!("{}#test_{position:04}_{description}", path.join("::"))
         }),
@@ -75,7 +78,8 @@ fn framework(case: Code<'_>) -> Framework {
     let facts = case.view.facts;
     let may_be_spec = conventions::framework_by_name(case.path()) != Some(Framework::Minitest);
     let of = |number| facts.case(CaseId(number)).framework;
-    let of_suite = || (facts.case_count() > 0).then(|| of(0)).filter(|it| may_be_spec || *it != Framework::Rspec);
+    let first = || (0..facts.case_count() as u32).map(of).find(|it| *it != Framework::Cucumber);
+    let of_suite = || first().filter(|it| may_be_spec || *it != Framework::Rspec);
     case.view.cases().min().map(of).or_else(of_suite).unwrap_or_default()
 }
 

@@ -265,7 +265,9 @@ impl<'a> Cx<'a> {
             words.chain(drifted.flat_map(|it| &it.gained).map(String::as_str)).map(text::stem).collect()
         };
         let path = source.path();
-        let is_found = || conventions::is_initializer(path) || !self.listing(path).is_empty();
+        let is_found = || {
+            conventions::is_initializer(path) || !(self.listing(path) | self.facts.scenarios_loading(path)).is_empty()
+        };
         source.cause == Cause::NewlyLoaded
             || ((source.file.old.is_none() || self.facts.file(path).is_none()) && is_found())
             || self.loaded_stems.get_or_init(find).contains(text::stem(path))

@@ -69,6 +69,12 @@ impl<'a> Facts<'a> {
         self.keys_under(topic, prefix).into_iter().fold(NodeSet::new(), |all, (_, nodes)| all | self.set(nodes))
     }
 
+    /// The scenarios for which Cucumber loads a file, or will.
+    pub fn scenarios_loading(&self, path: &str) -> NodeSet {
+        let places = impact_model::text::folders(path).chain([path]);
+        self.lookup_any(Topic::Glue, places.filter(|_| impact_model::text::extension(path) == "rb"))
+    }
+
     pub fn case_count(&self) -> usize {
         self.map.case_count()
     }

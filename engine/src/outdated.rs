@@ -28,7 +28,7 @@ fn describe(cx: &Cx<'_>, graph: &Graph) -> Drift {
     let mut drift = Drift { outdated: outdated_nodes(cx, graph), ..Drift::default() };
     for (id, source) in cx.sources() {
         let (path, now) = (source.path(), cx.now(id));
-        let is_code = conventions::is_ruby(path) || conventions::is_template(path);
+        let is_code = conventions::has_symbols(path) || conventions::is_template(path);
         if !is_code || conventions::is_migration(path) || conventions::is_schema(path) {
             continue;
         }
@@ -73,7 +73,7 @@ fn runners_of_shifted_lines(cx: &Cx<'_>, id: SourceId) -> NodeSet {
 }
 
 fn numbers_its_cases(test: &View<'_>) -> bool {
-    conventions::framework_by_name(test.path) != Some(impact_model::Framework::Rspec)
+    conventions::framework_by_name(test.path).is_none_or(impact_model::Framework::has_classes)
         && test.outline.symbols.iter().any(conventions::is_group)
 }
 

@@ -72,6 +72,7 @@ pub enum Reason {
     ReadsVariable(String),
     AsksAbout(String),
     ListsFolderOf(String),
+    HasStepFor(String),
     BuildsFactory(String),
     BuildsAnyFactory,
     ListsFactories,

@@ -48,6 +48,7 @@ fn last_step(reason: &Reason) -> &'static str {
         Uses(_) | Makes(_) | SharesVariable(..) | ListsMethods(_) | ListsSubclasses(_) | Loads(_) => "class",
         RunsCodeNaming(_) | RunsShadowed(_) | Names(_) | NamesConstantOf(_) | ComputesNames(_) | NamesTask(_) => "name",
         ReadsRegistered(_) | ReadsYielded(_) | MayReadWhatIsLeft(_) => "shared_state",
+        HasStepFor(_) => "step",
         UsesCache(_) | MayGetKept(_) => "cache",
         Reads(_) | AsksAbout(_) | ListsFolderOf(_) | NamesSetting(_) | NamesSettingsIn(_) | ReadsVariable(_) => "data",
         Queries(_) | BuildsFactory(_) | BuildsAnyFactory | ListsFactories => "table_or_factory",

@@ -102,7 +102,7 @@ fn edited_cases(selector: &Selector, file: &ChangedFile) -> Result<BTreeSet<Stri
     let map: &Map = &selector.map;
     let Some((old_text, new_text)) = file.texts() else { return Ok(BTreeSet::new()) };
     let new = outline(selector, &file.path, new_text)?;
-    let old = impact_syntax::ruby::outline_after_edit(&new, new_text, old_text);
+    let old = impact_syntax::outline_after_edit(&file.path, &new, new_text, old_text);
     Ok(Facts::consult(map, |facts| {
         let (view, mut names) = (View::new(facts, &file.path, &new), BTreeSet::new());
         for difference in diff::differences(&old, &new, &diff::matches(&old, &new)) {
@@ -121,7 +121,8 @@ fn outline(selector: &Selector, path: &str, source: &[u8]) -> Result<Outline> {
     let known =
         recorded.and_then(|(id, entry)| Some((id, selector.project.repo.blob_if_at_hand(entry.blob.as_ref()?)?)));
     Ok(match known {
-        Some((id, known)) => impact_syntax::ruby::outline_after_edit(
+        Some((id, known)) => impact_syntax::outline_after_edit(
+            path,
             &selector.map.symbols(id)?.outline,
             &text::normalize(&known),
             source,

@@ -118,6 +118,14 @@ pub enum Framework {
     Minitest,
     Rspec,
     TestUnit,
+    Cucumber,
+}
+
+impl Framework {
+    /// Whether its cases are methods, whose locator is their class.
+    pub fn has_classes(self) -> bool {
+        matches!(self, Self::Minitest | Self::TestUnit)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -148,7 +156,7 @@ pub struct Case {
     /// The nearest line in that file: the case's own, or that of the class or group that gets it from elsewhere.
     pub line: u32,
     pub name: String,
-    /// RSpec's position in the file, such as `1:2:1`; Minitest's class.
+    /// RSpec's position in the file, such as `1:2:1`; Minitest's class; a scenario's line.
     pub locator: String,
     pub framework: Framework,
     pub outcome: Outcome,

@@ -131,6 +131,10 @@ topics! {
     Offered = "offered",
     /// The folder of a gem that was loaded, as `NAME-VERSION`. Under the empty key, the cases whose gems are all here.
     Gem = "gem",
+    /// The text of a step in a Cucumber scenario.
+    Step = "step",
+    /// A folder or file whose code Cucumber loaded for the scenario.
+    Glue = "glue",
 }
 
 impl Topic {

@@ -38,7 +38,7 @@ impl Member<'_> {
     pub fn key(&self) -> String {
         match self.case.framework {
             Framework::Minitest | Framework::TestUnit => self.case.name.replace('\0', ""),
-            Framework::Rspec => format!("{}[{}]", self.path, self.case.locator),
+            Framework::Rspec | Framework::Cucumber => format!("{}[{}]", self.path, self.case.locator),
         }
     }
 }
@@ -127,7 +127,7 @@ impl<'a> Suite<'a> {
             let line = self.checkout.line_of(self.map, CaseId(id))?.unwrap_or(case.line);
             let definition = definition_at(line);
             let is_generated = cases_at[&case.line] > 1;
-            let is_inherited = case.framework != Framework::Rspec && superclasses.contains(case.locator.as_str());
+            let is_inherited = case.framework.has_classes() && superclasses.contains(case.locator.as_str());
             let lines = match definition {
                 None => Err(NOT_FOUND),
                 Some(_) if is_generated || is_inherited || self.is_run_by_others(file, case, id)? => Err(GENERATED),

@@ -39,6 +39,7 @@ fn end_case(serial: u32, fields: RArray) -> Result<(), Error> {
         framework: match text(fields.entry(0)?).as_str() {
             "rspec" => Framework::Rspec,
             "test-unit" => Framework::TestUnit,
+            "cucumber" => Framework::Cucumber,
             _ => Framework::Minitest,
         },
         path: project_path(&path).unwrap_or(path),

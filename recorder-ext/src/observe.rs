@@ -96,10 +96,10 @@ pub fn path(topic: Topic, path: VALUE) {
             return;
         }
         let Some(found) = recorder.project.locate(&path) else { return };
-        if topic != Topic::Read || !project::is_ruby(&found) || is_deliberate(recorder) {
+        if topic != Topic::Read || !project::is_source(&found) || is_deliberate(recorder) {
             recorder.note(topic, found.as_bytes(), fiber);
         }
-        if topic == Topic::Read && !project::is_ruby(&found) {
+        if topic == Topic::Read && !project::is_source(&found) {
             libraries::file_is_read(recorder, &found, fiber);
         }
     });

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use impact_model::conventions;
 use rustc_hash::FxHashMap;
 
 /// Suites make temporary files without end, so the cache starts over at this size.
@@ -25,7 +26,12 @@ pub fn is_ruby(path: &str) -> bool {
 }
 
 pub fn is_test(path: &str) -> bool {
-    path.split('/').any(|part| part == "test" || part == "spec")
+    conventions::in_tests(path)
+}
+
+/// What a runner reads in order to run it.
+pub fn is_source(path: &str) -> bool {
+    is_ruby(path) || conventions::is_feature(path)
 }
 
 fn as_path(bytes: &[u8]) -> &Path {

@@ -21,7 +21,7 @@ pub fn check_whole(map: &Map) -> Result<()> {
     let (mut total, mut missing) = (0, Vec::new());
     for file in map.files() {
         let (_, entry) = file?;
-        if entry.is_test && !(entry.cases.is_empty() && conventions::is_system_test(&entry.path)) {
+        if entry.is_test && !(entry.cases.is_empty() && conventions::may_drive_a_browser(&entry.path)) {
             total += 1;
             let is_known = !entry.cases.is_empty() || !map.lookup(Topic::Due, &entry.path)?.is_empty();
             missing.extend((!is_known).then_some(&entry.path));

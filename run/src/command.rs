@@ -7,6 +7,7 @@ use impact_selector::{Project, Result, text};
 
 use crate::queue::Queue;
 use crate::roster::Case;
+use crate::suite::runner::quote;
 use crate::suite::{SuiteCommand, runner};
 
 /// What chooses the Ruby, the gems or the database. A pass under other values verifies nothing.
@@ -14,6 +15,9 @@ const SETTING_VARIABLES: [&str; 6] =
     ["ASDF_RUBY_VERSION", "BUNDLE_GEMFILE", "DATABASE_URL", "MISE_RUBY_VERSION", "RBENV_VERSION", "RUBY_VERSION"];
 const OPTION_VARIABLES: [&str; 2] = ["SPEC_OPTS", "TESTOPTS"];
 const LOAD_FILES: &str = "ImpactRunner.load_files";
+/// In the order in which they run. RSpec's is the command that a resident keeps warm, and only a run's first is forked.
+pub const FRAMEWORKS: [Framework; 4] =
+    [Framework::Rspec, Framework::Minitest, Framework::TestUnit, Framework::Cucumber];
 
 /// How a command finds its test files.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +26,8 @@ enum Shape {
     Rails,
     /// `rspec`, with no path.
     Rspec,
+    /// `cucumber`, with no path.
+    Cucumber,
     /// `rake test`, with no variable.
     Rake,
     /// The usual script that requires every Minitest file.
@@ -38,6 +44,8 @@ pub struct Command {
 
 pub struct Commands {
     main: Command,
+    /// The usual commands of the project's further frameworks.
+    others: Vec<Command>,
     pub queue: Option<Queue>,
     /// The user named none, so each framework gets its usual one.
     is_usual: bool,
@@ -45,6 +53,7 @@ pub struct Commands {
     is_bundled: bool,
     has_rails: bool,
     has_rspec_stub: bool,
+    has_cucumber_stub: bool,
 }
 
 fn is_shell_line(words: &[String]) -> bool {
@@ -69,14 +78,9 @@ fn shape_of(words: &[String]) -> Shape {
         [.., "rails", "test" | "t"] => Shape::Rails,
         [.., "rake", "test"] if !words.iter().any(|word| word.starts_with("TEST=")) => Shape::Rake,
         [.., "rspec"] => Shape::Rspec,
+        [.., "cucumber"] => Shape::Cucumber,
         _ => Shape::Other,
     }
-}
-
-/// Makes `word` one word for a shell.
-pub fn quote(word: &str) -> String {
-    // Quoting fails only for a NUL that is not allowed.
-    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
 }
 
 /// Minitest takes any name with two slashes for a pattern, and Rails rewrites the spaces in one.
@@ -91,21 +95,25 @@ fn exact_pattern(name: &str) -> String {
 
 impl Commands {
     pub fn find(project: &Project, given: &[String]) -> Result<Self> {
-        let suite = runner::command(project, given)?;
+        let suites = runner::commands(project, given)?;
         let is_usual = given.is_empty() && project.config.command.is_none();
-        let is_script = is_usual && suite.words.iter().any(|word| word == "-e");
         let has = |name: &str| project.root.join(name).exists();
-        let queue = Queue::of(&suite.words);
-        let shape =
-            if is_script { Shape::Script } else { queue.map_or_else(|| shape_of(&suite.words), |_| Shape::Other) };
+        let queue = Queue::of(&suites[0].words);
+        let mut all = Vec::from_iter(suites.into_iter().map(|suite| {
+            let is_script = is_usual && suite.words.iter().any(|word| word == "-e");
+            let shape = queue.map_or_else(|| shape_of(&suite.words), |_| Shape::Other);
+            Command { shape: if is_script { Shape::Script } else { shape }, suite }
+        }));
         Ok(Self {
-            main: Command { shape, suite },
+            main: all.remove(0),
+            others: all,
             queue,
             is_usual,
             is_given: !given.is_empty(),
             is_bundled: has("Gemfile.lock") || has("gems.locked"),
             has_rails: has("bin/rails"),
             has_rspec_stub: has("bin/rspec"),
+            has_cucumber_stub: has("bin/cucumber"),
         })
     }
 
@@ -113,9 +121,16 @@ impl Commands {
         self.main.shape == Shape::Rspec || self.queue.is_some_and(|queue| queue.is_of_rspec)
     }
 
-    /// As [`Self::for_frameworks`], for the first boot of a run, which alone may take its tests from a queue.
-    pub fn for_what_is_due(&self, needed: &[Framework]) -> Vec<Command> {
-        if self.queue.is_some() { vec![self.main.clone()] } else { self.for_frameworks(needed) }
+    /// As [`Self::for_frameworks`], for the first boots of a run, which alone may take their tests from a queue.
+    /// A whole suite is also the frameworks of which no test is recorded.
+    pub fn for_what_is_due(&self, needed: &[Framework], is_everything: bool) -> Vec<Command> {
+        if self.queue.is_some() {
+            return vec![self.main.clone()];
+        }
+        let is_due = |framework: &Framework| {
+            needed.contains(framework) || (is_everything && self.is_usual && self.found_for(*framework).is_some())
+        };
+        self.for_frameworks(&Vec::from_iter(FRAMEWORKS.into_iter().filter(is_due)))
     }
 
     /// The commands that between them run these frameworks.
@@ -124,11 +139,12 @@ impl Commands {
             return vec![self.main.clone()];
         }
         let usual = |framework: &Framework| {
+            if let Some(found) = self.found_for(*framework).filter(|_| self.queue.is_none()) {
+                return found.clone();
+            }
             let (shape, last): (_, &[&str]) = match framework {
-                _ if self.queue.is_none() && self.runs_rspec() == (*framework == Framework::Rspec) => {
-                    return self.main.clone();
-                }
                 Framework::Rspec => (Shape::Rspec, &[]),
+                Framework::Cucumber => (Shape::Cucumber, &[]),
                 Framework::Minitest if self.has_rails => (Shape::Rails, &[]),
                 Framework::Minitest | Framework::TestUnit => (Shape::Script, &["-e", LOAD_FILES]),
             };
@@ -141,11 +157,21 @@ impl Commands {
         commands
     }
 
+    fn found_for(&self, framework: Framework) -> Option<&Command> {
+        std::iter::once(&self.main).chain(&self.others).find(|command| match command.shape {
+            Shape::Rspec => framework == Framework::Rspec,
+            Shape::Cucumber => framework == Framework::Cucumber,
+            _ => framework.has_classes(),
+        })
+    }
+
     fn runner(&self, framework: Framework) -> Vec<&'static str> {
         let launcher: &[&str] = if self.is_bundled { &["bundle", "exec"] } else { &[] };
         match framework {
             Framework::Rspec if self.has_rspec_stub => vec!["bin/rspec"],
             Framework::Rspec => [launcher, &["rspec"]].concat(),
+            Framework::Cucumber if self.has_cucumber_stub => vec!["bin/cucumber"],
+            Framework::Cucumber => [launcher, &["cucumber"]].concat(),
             Framework::Minitest if self.has_rails => vec!["bin/rails", "test"],
             Framework::Minitest | Framework::TestUnit => [launcher, &["ruby", "-Ilib", "-Itest"]].concat(),
         }
@@ -157,6 +183,7 @@ impl Commands {
         let method = case.name.strip_prefix(&case.locator).and_then(|it| it.strip_prefix('#'));
         let arguments = match (framework, method) {
             (Framework::Rspec, _) => quote(&format!("{path}[{}]", case.locator)),
+            (Framework::Cucumber, _) => quote(&format!("{path}:{}", case.line)),
             (Framework::Minitest, Some(method)) if !has_namesake && !method.contains(['/', '\n']) => {
                 format!("{} -n {}", quote(&path), quote(method))
             }
@@ -197,14 +224,15 @@ impl Commands {
     pub fn excludes_a_tag(&self) -> bool {
         let given = if self.is_given { self.main.suite.words.join(" ") } else { String::new() };
         let options = OPTION_VARIABLES.map(|name| std::env::var(name).unwrap_or_default()).join(" ") + " " + &given;
-        ["--tag ~", "--tag=~", "-t ~", "-t~"].iter().any(|it| options.replace(['\'', '"'], "").contains(it))
+        let signs = ["--tag ~", "--tag=~", "-t ~", "-t~", "--tags ~", "--tags not ", "-t not "];
+        signs.iter().any(|it| options.replace(['\'', '"'], "").contains(it))
     }
 }
 
 impl Command {
     /// Whether nothing in it can fail but the runner.
     pub fn is_plain_runner(&self) -> bool {
-        matches!(self.shape, Shape::Rails | Shape::Rspec | Shape::Script)
+        matches!(self.shape, Shape::Rails | Shape::Rspec | Shape::Cucumber | Shape::Script)
     }
 
     pub fn adds_files(&self) -> bool {
@@ -241,6 +269,8 @@ mod tests {
             ("env CI=1 bin/rspec --format progress", Shape::Rspec),
             ("rspec spec/models", Shape::Other),
             ("parallel_rspec", Shape::Other),
+            ("bundle exec cucumber --strict", Shape::Cucumber),
+            ("cucumber features/cart.feature", Shape::Other),
             ("rake test", Shape::Rake),
             ("-", Shape::Other),
         ];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use impact_map_format::{BlobId, CaseId, Framework};
 use impact_selector::local::LearntCase;
-use impact_selector::{Result, Selection, Selector, text};
+use impact_selector::{Result, Selection, Selector, conventions, text};
 use rustc_hash::FxHashMap;
 
 use crate::company::{self, Companies};
@@ -133,12 +133,14 @@ impl Known<'_, '_> {
 
     fn guess_framework(&self, path: &str) -> Framework {
         let map = &self.selector.map;
+        let recorded = (0..map.case_count() as u32).filter_map(|number| Some(map.case(CaseId(number)).ok()?.framework));
+        let mut in_ruby = recorded.filter(|framework| *framework != Framework::Cucumber);
         // Cases are sorted by file, so `spec/` comes before `test/`.
-        let has_specs = self.runs_rspec || map.case(CaseId(0)).is_ok_and(|case| case.framework == Framework::Rspec);
-        let last = map.case(CaseId((map.case_count() as u32).wrapping_sub(1))).map(|case| case.framework);
-        match last {
+        let has_specs = self.runs_rspec || in_ruby.clone().next() == Some(Framework::Rspec);
+        match in_ruby.next_back() {
+            _ if conventions::is_feature(path) => Framework::Cucumber,
             _ if has_specs && path.ends_with("_spec.rb") => Framework::Rspec,
-            Ok(Framework::TestUnit) => Framework::TestUnit,
+            Some(Framework::TestUnit) => Framework::TestUnit,
             _ => Framework::Minitest,
         }
     }

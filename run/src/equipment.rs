@@ -6,7 +6,7 @@ use std::process::Command;
 
 use impact_selector::{Project, Result};
 
-use crate::command::quote;
+use crate::suite::runner::quote;
 use crate::suite::{Recorder, variable};
 
 const ENTRY: &str = "impact_runner";

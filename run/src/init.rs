@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 
 use impact_selector::{Error, Project, Result, config, text};
 
-use crate::command::quote;
-use crate::suite::runner;
+use crate::suite::runner::{self, quote};
 
 const MARK: &str = "<!-- impact -->";
 const AGENT_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
@@ -42,7 +41,7 @@ const SETTINGS: &str = r##"# Settings for impact. None is needed; remove the "# 
 
 #[derive(Debug)]
 pub struct Survey {
-    pub kind: &'static str,
+    pub kind: String,
     /// None if no suite was found.
     pub command: Option<String>,
     /// As `--since` takes it.
@@ -52,19 +51,17 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(project: &Project) -> Self {
-        let words = runner::command(project, &[]).ok().map(|command| command.words);
-        let uses_rspec = words.iter().flatten().any(|word| word.contains("rspec"));
-        let kind = match (project.root.join("config/application.rb").is_file(), words.is_some(), uses_rspec) {
-            (true, _, true) => "a Rails app with RSpec",
-            (true, true, false) => "a Rails app with Minitest",
-            (true, false, false) => "a Rails app without tests",
-            (false, _, true) => "a Ruby project with RSpec",
-            (false, true, false) => "a Ruby project with Minitest",
-            (false, false, false) => "a project without Minitest or RSpec tests",
+        let commands = runner::commands(project, &[]).unwrap_or_default();
+        let frameworks = Vec::from_iter(commands.iter().flat_map(|it| frameworks_in(&it.to_string()))).join(" and ");
+        let kind = match (project.root.join("config/application.rb").is_file(), commands.is_empty()) {
+            (true, false) => format!("a Rails app with {frameworks}"),
+            (true, true) => "a Rails app without tests".to_owned(),
+            (false, false) => format!("a Ruby project with {frameworks}"),
+            (false, true) => "a project without Minitest, RSpec or Cucumber tests".to_owned(),
         };
         let command = match &project.config.command {
             Some(config::Command::Line(line)) => Some(line.clone()),
-            _ => words.map(|words| Vec::from_iter(words.iter().map(|word| quote(word))).join(" ")),
+            _ => (!commands.is_empty()).then(|| runner::line_for(&commands)),
         };
         Self {
             kind,
@@ -128,6 +125,11 @@ impl Survey {
         let file = std::fs::File::options().append(true).create(true).open(path);
         file.and_then(|mut file| file.write_all(added.as_bytes())).map(|()| true).map_err(Error::io("write", path))
     }
+}
+
+fn frameworks_in(command: &str) -> Vec<&'static str> {
+    let named = ["RSpec", "Cucumber"].into_iter().filter(|name| command.contains(&name.to_lowercase()));
+    Some(Vec::from_iter(named)).filter(|named| !named.is_empty()).unwrap_or_else(|| vec!["Minitest"])
 }
 
 /// The project's file for agents, or the one that most of them read.

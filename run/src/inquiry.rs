@@ -28,10 +28,13 @@ impl Inquiry<'_, '_> {
         };
         // A filter that the recording had too is the suite's own.
         let has_usual_filters = !course.was_filtered || !self.map.info().partial.is_empty();
+        // A new case that was named from its source, such as a scenario that is tagged `@wip`.
+        let is_new = case.number.is_none() && roster.files.get(&case.path).is_some_and(|file| file.was_loaded);
         Evidence {
             tries: case.tries(),
             standing: case.standing,
-            is_excluded: case.is_found && course.is_complete && has_usual_filters,
+            is_excluded: course.is_complete
+                && ((case.is_found && has_usual_filters) || (is_new && !course.keeps_owing)),
             precedent: has_failed.then(|| self.precedent(roster, at, course)),
         }
     }

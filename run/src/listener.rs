@@ -87,7 +87,8 @@ impl Listener {
     fn place(&mut self, item: Item, roster: &mut Roster) -> usize {
         let at = item.slot.filter(|slot| *slot < roster.cases.len()).unwrap_or_else(|| {
             *self.found.entry((item.path.clone(), item.index)).or_insert_with(|| {
-                let file = roster.files.entry(item.path.clone()).or_insert_with(|| File::found(&item.locator));
+                let file =
+                    roster.files.entry(item.path.clone()).or_insert_with(|| File::found(&item.path, &item.locator));
                 let (rank, is_selected, standing) = (file.rank, file.is_selected, Standing::Wanted);
                 roster.add(Case { path: item.path, rank, is_selected, standing, is_found: true, ..Case::default() })
             })

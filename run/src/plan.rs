@@ -4,6 +4,7 @@ use std::path::Path;
 
 use impact_map_format::Framework;
 
+use crate::command::FRAMEWORKS;
 use crate::roster::{Case, Roster, Standing};
 
 #[derive(Clone, Copy)]
@@ -34,7 +35,7 @@ impl Plan<'_> {
         let is_needed = |framework: &Framework| {
             self.roster.files.values().any(|it| it.framework == *framework && self.roster.is_due(it))
         };
-        [Framework::Minitest, Framework::TestUnit, Framework::Rspec].into_iter().filter(is_needed).collect()
+        FRAMEWORKS.into_iter().filter(is_needed).collect()
     }
 
     /// `settings` are further options, each as `name=value`.
@@ -50,7 +51,11 @@ impl Plan<'_> {
         add_line(&mut text, [&*root].into_iter().chain(options));
         let rank = |is_wanted: bool, rank: u32| if is_wanted { rank.to_string() } else { String::new() };
         for (path, file) in &self.roster.files {
-            let framework = if file.framework == Framework::Rspec { "rspec" } else { "minitest" };
+            let framework = match file.framework {
+                Framework::Minitest | Framework::TestUnit => "minitest",
+                Framework::Rspec => "rspec",
+                Framework::Cucumber => "cucumber",
+            };
             add_line(&mut text, ["file", path, framework, &rank(self.roster.is_due(file), file.rank)]);
             let cases = file.cases.iter().map(|at| (*at, &self.roster.cases[*at]));
             for (at, case) in cases.filter(|(_, case)| case.standing != Standing::Gone) {

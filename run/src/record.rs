@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::process::ExitStatus;
 use std::time::SystemTime;
 
 use impact_map_format::{INTERRUPTED, Info, Map, Outcome};
@@ -12,7 +13,7 @@ use impact_selector::storage::lock_beside;
 use impact_selector::{Error, Project, Result};
 
 use crate::messages::Failure;
-use crate::suite::{Recorder, Supervisor, Terms, runner};
+use crate::suite::{Recorder, SuiteCommand, Supervisor, Terms, runner};
 
 const MOST_WARNINGS: usize = 10;
 
@@ -39,17 +40,14 @@ pub struct Report {
 /// `warn` is told at once of anything that the user should know, also when an error follows.
 pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)) -> Result<Report> {
     let sources = sources(project, &options.sources)?;
-    let command = runner::command(project, &options.command)?;
+    let commands = runner::commands(project, &options.command)?;
     project.state_folder()?;
     let path = project.map_path(options.map.as_deref());
     check_place(&path)?;
     let mut supervisor = Supervisor::start(project, "impact-shards-")?;
     let before = Before { at: SystemTime::now(), files: project.repo.files(None)? };
 
-    let mut process = command.to_process();
-    Recorder::find()?.attach(&mut process, project, supervisor.folder(), &sources)?;
-    // The tests that finish after Ctrl-C are kept too.
-    let ending = supervisor.run(&mut process, Terms::AS_TYPED)?;
+    let statuses = run_each(project, &commands, &sources, &mut supervisor, warn)?;
     supervisor.release_signals();
     let was_interrupted = supervisor.was_interrupted();
 
@@ -62,8 +60,9 @@ pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)
     if recording.cases.is_empty() {
         return Err(Error::unable(
             format!(
-                "nothing was recorded: `{command}` ran no Minitest or RSpec test under the recorder ({})",
-                ending.status
+                "nothing was recorded: `{}` ran no Minitest, test-unit, RSpec or Cucumber test under the recorder ({})",
+                commands[0],
+                statuses.first().map_or("it did not start".to_owned(), ExitStatus::to_string)
             ),
             "give the command that runs the suite after `--`; it has to pass RUBYOPT on to Ruby",
         ));
@@ -108,8 +107,37 @@ pub fn record(project: &Project, options: &Options, warn: &mut dyn FnMut(String)
         info: map.info().clone(),
         failed_cases,
         bytes: map.bytes().len(),
-        command_succeeded: ending.status.success() && !was_interrupted,
+        command_succeeded: statuses.len() == commands.len()
+            && statuses.iter().all(ExitStatus::success)
+            && !was_interrupted,
     })
+}
+
+/// Gives the status of each that ran. Where there are several, one that fails does not cost the others' recordings.
+fn run_each(
+    project: &Project,
+    commands: &[SuiteCommand],
+    sources: &[String],
+    supervisor: &mut Supervisor,
+    warn: &mut dyn FnMut(String),
+) -> Result<Vec<ExitStatus>> {
+    let (recorder, mut statuses) = (Recorder::find()?, Vec::new());
+    for command in commands {
+        let mut process = command.to_process();
+        recorder.attach(&mut process, project, supervisor.folder(), sources)?;
+        // The tests that finish after Ctrl-C are kept too.
+        let status = supervisor.run(&mut process, Terms::AS_TYPED).map(|ending| ending.status);
+        let trouble = match status {
+            _ if commands.len() == 1 || supervisor.was_interrupted() => return Ok([statuses, vec![status?]].concat()),
+            Ok(status) => {
+                statuses.push(status);
+                (!status.success()).then(|| format!("`{command}` ended with {status}"))
+            }
+            Err(error) => Some(error.to_string()),
+        };
+        trouble.into_iter().for_each(|it| warn(format!("{it}; to leave a suite out, set `command` in impact.toml")));
+    }
+    Ok(statuses)
 }
 
 pub(crate) fn sources(project: &Project, typed: &[PathBuf]) -> Result<Vec<String>> {

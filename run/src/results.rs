@@ -113,7 +113,7 @@ impl Results<'_, '_> {
             (true, true) => "the command's own filters left it out",
             (true, false) => "the command did not load its file",
             (false, _) if !self.roster.has_begun() => {
-                "the command started no Minitest or RSpec; it has to pass RUBYOPT on to Ruby"
+                "the command started no Minitest, test-unit, RSpec or Cucumber; it has to pass RUBYOPT on to Ruby"
             }
             (false, _) if self.fail_fast => "`--fail-fast` stopped the run before it",
             (false, _) => "the runner ended before it",

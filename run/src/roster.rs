@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use impact_map_format::{Framework, NodeSet, Outcome};
+use impact_selector::conventions;
 use impact_selector::local::{FIRST_LEARNT, Pending};
 use impact_selector::selection::TestFile;
 use rustc_hash::FxHashMap;
@@ -81,13 +82,14 @@ pub struct File {
 
 impl File {
     /// One that only the runner knew. RSpec's locators are positions, and Minitest's are classes.
-    pub fn found(locator: &str) -> Self {
+    pub fn found(path: &str, locator: &str) -> Self {
         let is_position = locator.split(':').all(|part| part.parse::<u32>().is_ok());
-        Self {
-            framework: if is_position { Framework::Rspec } else { Framework::Minitest },
-            rank: LAST,
-            ..Self::default()
-        }
+        let framework = match is_position {
+            _ if conventions::is_feature(path) => Framework::Cucumber,
+            true => Framework::Rspec,
+            false => Framework::Minitest,
+        };
+        Self { framework, rank: LAST, ..Self::default() }
     }
 }
 

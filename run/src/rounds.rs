@@ -101,7 +101,7 @@ impl<'a, 's> Rounds<'a, 's> {
             count => Round::Selected(count),
         }));
         course.is_complete = true;
-        for command in commands.for_what_is_due(&plan.frameworks()) {
+        for command in commands.for_what_is_due(&plan.frameworks(), plan.is_everything()) {
             let mut on_failure = |case: &Case| {
                 if !self.inquiry.past.tends_to_fail(case) {
                     course.first_failure.get_or_insert_with(SystemTime::now);

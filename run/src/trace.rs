@@ -103,7 +103,7 @@ type Tree = BTreeMap<String, Entry>;
 /// The files that are new and no code, as the reports themselves are.
 pub fn bystanders(tree: &Tree, map: &Map) -> Result<BTreeSet<String>> {
     let is_code =
-        |path: &str| conventions::is_ruby(path) || conventions::is_template(path) || conventions::is_yaml(path);
+        |path: &str| conventions::has_symbols(path) || conventions::is_template(path) || conventions::is_yaml(path);
     let mut found = BTreeSet::new();
     for path in tree.keys().filter(|path| !is_code(path)) {
         found.extend(map.find_file(path)?.is_none().then(|| path.clone()));

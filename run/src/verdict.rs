@@ -114,7 +114,7 @@ pub fn outcome(tries: &[Try]) -> Option<Outcome> {
 pub struct Evidence {
     pub tries: Vec<Try>,
     pub standing: Standing,
-    /// Only the runner knew of it, and the command's usual filters left it out.
+    /// It has never run, and the command's usual filters left it out.
     pub is_excluded: bool,
     /// None if it has never failed, in this run or before.
     pub precedent: Option<Precedent>,

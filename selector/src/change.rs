@@ -169,7 +169,7 @@ impl Change {
 }
 
 pub fn is_parsed(path: &str) -> bool {
-    conventions::is_ruby(path)
+    conventions::has_symbols(path)
         || conventions::is_yaml(path)
         || conventions::is_template(path)
         || conventions::is_schema(path)

@@ -7,7 +7,7 @@ use impact_engine::{Cause, Parsed, Question, Source, Target};
 use impact_map_format::Map;
 use impact_model::{BlobId, ChangedFile, Entry, EntryKind, FileRole, Outline, Version, conventions};
 use impact_syntax::diff::Difference;
-use impact_syntax::ruby::outline_after_edit;
+use impact_syntax::outline_after_edit;
 use rayon::prelude::*;
 
 use crate::change::as_text;
@@ -49,7 +49,7 @@ fn source<'a>(mapped: Mapped<'a>, cause: Cause, file: Cow<'a, ChangedFile>, memo
     let entry = map.find_file(path)?;
     let was_run = entry.is_some_and(|(_, entry)| entry.role != FileRole::NotRun);
     let is_code =
-        conventions::is_ruby(path) || conventions::is_template(path) || (was_run && !conventions::is_yaml(path));
+        conventions::has_symbols(path) || conventions::is_template(path) || (was_run && !conventions::is_yaml(path));
     let recorded = entry.filter(|(_, entry)| !entry.symbols.is_empty());
     let recorded =
         recorded.map(|(id, entry)| map.symbols(id).map(|it| (entry.blob.as_ref(), &it.outline))).transpose()?;
@@ -66,9 +66,9 @@ fn source<'a>(mapped: Mapped<'a>, cause: Cause, file: Cow<'a, ChangedFile>, memo
             };
             let after_recorded = || {
                 let (blob, outline) = recorded?;
-                Some(outline_after_edit(outline, &as_text(mapped.project.repo.blob_if_at_hand(blob?)?)?, text))
+                Some(outline_after_edit(path, outline, &as_text(mapped.project.repo.blob_if_at_hand(blob?)?)?, text))
             };
-            let after_known = known.map(|(outline, known_text)| outline_after_edit(outline, known_text, text));
+            let after_known = known.map(|(outline, known_text)| outline_after_edit(path, outline, known_text, text));
             after_known.or_else(after_recorded).unwrap_or_else(|| impact_syntax::outline(path, Some(text)))
         };
         Ok(Parsed::Fresh(memory(path, &version.entry.id, &parse)))

@@ -98,6 +98,7 @@ pub fn of(reason: &Reason) -> String {
         Reason::Reads(path) => format!("reads {path}"),
         Reason::AsksAbout(path) => format!("asks about {path}"),
         Reason::ListsFolderOf(path) => format!("lists the folder of {path}"),
+        Reason::HasStepFor(definition) => format!("has a step that may match {definition}"),
         Reason::BuildsFactory(name) => format!("builds the factory :{name}"),
         Reason::BuildsAnyFactory => "builds a factory".into(),
         Reason::Queries(table) => format!("queries the table {table}"),

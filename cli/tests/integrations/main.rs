@@ -4,6 +4,7 @@
 mod support;
 
 mod coverage;
+mod cucumber;
 mod first_minutes;
 mod mcp;
 mod mcp_settings;
@@ -21,4 +22,10 @@ fn recorded_shop() -> support::Project {
     let project = lean(support::Project::shop());
     project.record(&[]).success();
     project
+}
+
+/// Each case of a run by its name.
+fn verdicts(report: &serde_json::Value) -> serde_json::Value {
+    let results = support::answers::items(&report["results"]).iter();
+    results.map(|it| (it["name"].as_str().unwrap().to_owned(), it["verdict"].clone())).collect()
 }

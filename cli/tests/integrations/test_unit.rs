@@ -1,9 +1,10 @@
 //! Recording and running a suite of test-unit.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::Project;
 use crate::support::answers::{items, row};
+use crate::verdicts;
 
 const TESTS: &str = r#"require "test/unit"
 require "bell"
@@ -36,11 +37,6 @@ fn belfry() -> Option<Project> {
     project.write("lib/bell.rb", "module Bell\n  def self.rings(hour) = hour % 12\n  def self.metal = 'tin'\nend\n");
     project.write("test/bell_test.rb", TESTS);
     project.has_gem("test-unit").then(|| project.commit_and_record()).map(|()| project)
-}
-
-fn verdicts(report: &Value) -> Value {
-    let results = items(&report["results"]).iter();
-    results.map(|it| (it["name"].as_str().unwrap().to_owned(), it["verdict"].clone())).collect()
 }
 
 #[track_caller]

@@ -2,6 +2,7 @@
 //! `scenarios/README.md` describes the format.
 
 mod failures;
+mod features;
 mod player;
 mod resident;
 mod script;

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::failures::failed_tests;
+use crate::features::failed_scenarios;
 use crate::resident;
 use crate::script::Step;
 use crate::support::{Finished, IMPACT, Project, quote};
@@ -97,7 +98,8 @@ impl Player<'_> {
             resident::compare(&self.project, self.suite(), &claimed)?;
         } else {
             let finished = self.project.shell(self.suite());
-            let failed = failed_tests(&finished.stdout);
+            let mut failed = failed_tests(&finished.stdout);
+            failed.extend(failed_scenarios(&self.project, &finished.stdout));
             if failed != claimed || finished.status.success() != claimed.is_empty() {
                 return Err(format!("the scenario is wrong: the suite fails {failed:?}\n{finished}"));
             }

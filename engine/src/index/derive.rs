@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use impact_map_format::{FileData, MapData};
 use impact_model::names::{Names, Namespace, Resolved, qualify};
-use impact_model::{Framework, Node, NodeSet, Part, Symbol, SymbolKind, Topic, absorb, conventions, reference};
+use impact_model::{Node, NodeSet, Part, Symbol, SymbolKind, Topic, absorb, conventions, reference};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -266,7 +266,7 @@ fn add_users(data: &MapData, known: &Known<'_>, keys: &mut Keys) {
             .filter(|it| known.defines(it))
             .for_each(|it| add(keys, Topic::Kept, it, &outside_cases));
     }
-    for (number, case) in data.cases.iter().enumerate().filter(|(_, case)| case.framework != Framework::Rspec) {
+    for (number, case) in data.cases.iter().enumerate().filter(|(_, case)| case.framework.has_classes()) {
         own.entry(case.locator.clone()).or_default().insert(number as u32);
     }
     for class in known.classes.values() {

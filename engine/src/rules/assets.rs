@@ -32,7 +32,7 @@ fn asset(cx: &Cx<'_>, file: &ChangedFile, out: &mut Steps) {
     let controller = conventions::stimulus_name(path);
     let naming = cx.facts.lookup_any(Topic::Name, &controller);
     // The pages that a recorded system test visits are known, and those of the others are not.
-    for test in cx.facts.test_files().filter(|it| conventions::is_system_test(&it.path)) {
+    for test in cx.facts.test_files().filter(|it| conventions::may_drive_a_browser(&it.path)) {
         if naming.is_empty() || test.cases.is_empty() {
             out.pick(&test.path, None, Signal::Convention, Reason::BrowserMayLoad(path.to_owned()));
         }

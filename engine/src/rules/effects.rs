@@ -6,8 +6,8 @@ use impact_model::names::qualify;
 use impact_model::{Argument, FileRole, SymbolKind, Topic, reference};
 
 use super::constants::mutated_constants;
-use super::instances;
 use super::roles::{self, Setup};
+use super::{instances, loading};
 use crate::cx::Cx;
 use crate::reason::Reason;
 use crate::signal::Signal;
@@ -35,7 +35,7 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         out.reach(code.ran(), Signal::Indirect, Reason::Runs(code.name()));
     }
     match roles::setup(code) {
-        Setup::Constant | Setup::Factory | Setup::RakeTask => {}
+        Setup::Constant | Setup::Step | Setup::Factory | Setup::RakeTask => {}
         Setup::Boot => out.unsure(Reason::RunsAtBoot(code.name()), Wider::Suite),
         Setup::Tests => {
             beside_the_tests(cx, code, out);
@@ -61,6 +61,8 @@ fn untraceable(cx: &Cx<'_>, code: Code<'_>, out: &mut Steps) {
     let is_script = code.view.recorded.as_ref().is_some_and(|it| it.entry.role == FileRole::Script);
     if code.symbol().name == "=" && is_on_local(code) && code.parent().index == 0 {
         out.suspect(Suspect::Contents(path.to_owned()));
+    } else if roles::is_glue(code) {
+        out.reach(loading::cases_loading(cx, path), Signal::Runs, Reason::Loads(path.to_owned()));
     } else if is_script && !conventions::in_config(path) {
         // It is run anew by whoever wants it.
         out.reach(cx.facts.lookup(Topic::Loaded, path), Signal::Runs, Reason::Runs(path.to_owned()));

@@ -38,7 +38,7 @@ fn file(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
     let source = cx.source(id);
     let (path, entry) = (source.path(), cx.facts.file(source.path()).map(|(_, entry)| entry));
     let role = entry.map_or(FileRole::NotRun, |entry| entry.role);
-    let is_code = conventions::is_ruby(path)
+    let is_code = conventions::has_symbols(path)
         || (role != FileRole::NotRun && !conventions::is_template(path) && !conventions::is_yaml(path));
     let is_untraced =
         role == FileRole::Untraced || (path.starts_with("../") && !cx.facts.lookup(Topic::Loaded, path).is_empty());

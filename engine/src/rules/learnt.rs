@@ -28,7 +28,7 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         Suspect::File(id, Aspect::Read | Aspect::Data) => {
             let (source, path) = (cx.source(*id), cx.source(*id).path());
             // The edges of a Ruby file are by symbol, unless it could not be parsed.
-            if !conventions::is_ruby(path) || source.is_doubtful() || source.file.is_added_or_deleted() {
+            if !conventions::has_symbols(path) || source.is_doubtful() || source.file.is_added_or_deleted() {
                 ran(cx, path, Used::File(path), out);
             }
             if source.file.is_added_or_deleted() {

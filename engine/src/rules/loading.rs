@@ -73,7 +73,7 @@ fn fails_to_load(cx: &Cx<'_>, path: &str, out: &mut Steps) {
     if conventions::is_whole_suite(path) {
         return out.everything(Reason::MayFailToLoad(path.to_owned()));
     }
-    let mut loading = cx.facts.lookup(Topic::Loaded, path) | cx.facts.lookup(Topic::LoadedByChild, path);
+    let mut loading = loaded_by(cx, path) | cx.facts.lookup(Topic::LoadedByChild, path);
     for statement in cx.symbols_in(&loading) {
         let reason = Reason::FileLoads(statement.path().to_owned(), path.to_owned());
         out.suspect_because(Suspect::Contents(statement.path().to_owned()), reason.clone());
@@ -125,6 +125,20 @@ fn classes_in<'a>(cx: &Cx<'_>, view: &'a View<'a>) -> Vec<&'a str> {
         .collect()
 }
 
+/// The nodes that load a file. What Cucumber's process loads by itself, it loads for its scenarios alone.
+fn loaded_by(cx: &Cx<'_>, path: &str) -> NodeSet {
+    let (nodes, scenarios) = (cx.facts.lookup(Topic::Loaded, path), cx.facts.scenarios_loading(path));
+    if scenarios.is_empty() {
+        return nodes;
+    }
+    scenarios | cases_of(&nodes) | nodes.range(impact_model::FIRST_SYMBOL..).collect::<NodeSet>()
+}
+
+/// The cases for which a file is loaded, itself or by way of others.
+pub fn cases_loading(cx: &Cx<'_>, path: &str) -> NodeSet {
+    loaders(cx, loaded_by(cx, path)).cases
+}
+
 /// Who loads a file, itself or by way of others.
 struct Loaders<'a> {
     cases: NodeSet,
@@ -152,7 +166,7 @@ fn loaders<'a>(cx: &'a Cx<'_>, first: NodeSet) -> Loaders<'a> {
                 found.cases |= cx.facts.all_cases();
             } else {
                 found.cases |= cases_of(&cx.facts.lookup_any(Topic::User, statement.owner()));
-                waiting.extend(found.paths.insert(path).then(|| cx.facts.lookup(Topic::Loaded, path)));
+                waiting.extend(found.paths.insert(path).then(|| loaded_by(cx, path)));
             }
         }
     }
@@ -162,7 +176,7 @@ fn loaders<'a>(cx: &'a Cx<'_>, first: NodeSet) -> Loaders<'a> {
 /// A load that raises before the tests begin ends the suite, which any one test shows. One that a test begins
 /// fails each test that uses the file.
 fn raising(cx: &Cx<'_>, path: &str, out: &mut Steps) {
-    let found = loaders(cx, cx.facts.lookup(Topic::Loaded, path));
+    let found = loaders(cx, loaded_by(cx, path));
     for view in found.paths.iter().copied().chain([path]).filter(|_| found.is_lazy).filter_map(|it| cx.recorded_at(it))
     {
         let definitions = view.all().filter(|it| it.is_definition() && !cx.is_mere_namespace(*it));
@@ -179,11 +193,11 @@ fn show_that_it_loads(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
     let path = cx.source(id).path();
     let first = match cx.source(id).file.old {
         _ if cx.was(id).is_loaded => {
-            let loading = cx.facts.lookup(Topic::Loaded, path);
+            let loading = loaded_by(cx, path);
             if loading.is_empty() { cases_of(&cx.was(id).ran_anything()) } else { loading }
         }
         Some(_) => cx.listing(path),
-        None => cx.listing(path) | loaders_of_neighbours(cx, path),
+        None => cx.listing(path) | cx.facts.scenarios_loading(path) | loaders_of_neighbours(cx, path),
     };
     out.one_of(loaders(cx, first).cases, Reason::ShowsItLoads(path.to_owned()));
 }

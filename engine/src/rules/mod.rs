@@ -68,6 +68,7 @@ mod runners;
 mod schema;
 mod scopes;
 mod statements;
+mod steps;
 mod templates;
 mod test_cases;
 mod test_code;
@@ -109,6 +110,7 @@ pub const ALL: &[crate::solver::Rule] = &[
     schema::rule,
     scopes::rule,
     statements::rule,
+    steps::rule,
     templates::rule,
     test_cases::rule,
     test_code::rule,

@@ -40,6 +40,7 @@ pub fn edit_of<'a>(cx: &'a Cx<'_>, suspect: &Suspect, wanted: Role) -> Option<Ch
 pub enum Setup {
     Constant,
     Tests,
+    Step,
     Factory,
     RakeTask,
     Boot,
@@ -51,6 +52,7 @@ pub fn setup(code: Code<'_>) -> Setup {
     match code.kind() {
         SymbolKind::Constant => Setup::Constant,
         _ if code.view.is_test() => Setup::Tests,
+        _ if is_step_definition(code) => Setup::Step,
         _ if is_factory() && code.view.facts.has_probe("factories") => Setup::Factory,
         _ if conventions::is_rake(code.path()) && code.symbol().calls_one_of(RAKE_CALLS) => Setup::RakeTask,
         kind if kind != SymbolKind::Class && conventions::is_boot(code.path()) && code.view.is_loaded => Setup::Boot,
@@ -62,6 +64,16 @@ pub fn setup(code: Code<'_>) -> Setup {
 pub fn effects_of<'a>(cx: &'a Cx<'_>, suspect: &Suspect, wanted: &Setup) -> Option<Code<'a>> {
     let Suspect::Effects(place) = suspect else { return None };
     Some(cx.code(*place)).filter(|code| setup(*code) == *wanted)
+}
+
+/// One whose pattern is computed counts as any other glue.
+pub fn is_step_definition(code: Code<'_>) -> bool {
+    conventions::step_pattern(code.symbol()).is_some() && is_glue(code)
+}
+
+/// Whether Cucumber loads its file.
+pub fn is_glue(code: Code<'_>) -> bool {
+    !code.view.facts.scenarios_loading(code.path()).is_empty()
 }
 
 pub fn factory_around(code: Code<'_>) -> Option<Code<'_>> {

@@ -26,9 +26,15 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
             (None, _) => {}
         },
         Suspect::Surroundings(place) if instances::is_for_instances(cx, cx.code(*place)) => {}
+        // A scenario that ran a one-line step definition seems to have run the file around it.
+        Suspect::Surroundings(place) if is_step_at_top(cx.code(*place)) => {}
         Suspect::Surroundings(place) => surroundings(cx.code(*place), out),
         _ => {}
     }
+}
+
+fn is_step_at_top(code: Code<'_>) -> bool {
+    code.parent().index == 0 && roles::is_step_definition(code)
 }
 
 fn edited(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {

@@ -53,7 +53,7 @@ fn inheritors(cx: &Cx<'_>, owner: &str, new: Code<'_>, out: &mut Steps) {
     let mut users: Vec<_> =
         cases_of(&cx.facts.lookup(Topic::User, owner)).iter().map(|it| cx.facts.case(CaseId(it))).collect();
     users.dedup_by_key(|case| (case.file, &case.locator));
-    for case in users.into_iter().filter(|case| case.framework != Framework::Rspec && case.locator != owner) {
+    for case in users.into_iter().filter(|case| case.framework.has_classes() && case.locator != owner) {
         if cx.facts.class(&case.locator).is_none() || cx.facts.lineage(&case.locator).contains(&owner) {
             let name = (new.kind() == SymbolKind::Method).then(|| format!("{}#{}", case.locator, new.symbol().name));
             out.pick(&cx.facts.entry(case.file).path, name, Signal::Edited, Reason::InheritedFrom(owner.to_owned()));

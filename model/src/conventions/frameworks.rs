@@ -1,5 +1,6 @@
 //! Where tests are kept, and the calls of Minitest, test-unit and RSpec.
 
+use super::cucumber::{in_features, is_feature};
 use super::folders::{after_folder, in_folder};
 use crate::outline::{Argument, Symbol, SymbolKind};
 use crate::records::Framework;
@@ -73,7 +74,8 @@ pub fn is_named_by_a_gem(case: &Symbol) -> bool {
 
 /// The framework that a test file's name stands for, if any.
 pub fn framework_by_name(path: &str) -> Option<Framework> {
-    let endings = [("_test.rb", Framework::Minitest), ("_spec.rb", Framework::Rspec)];
+    let endings =
+        [("_test.rb", Framework::Minitest), ("_spec.rb", Framework::Rspec), (".feature", Framework::Cucumber)];
     endings.into_iter().find(|(ending, _)| path.ends_with(ending)).map(|(_, framework)| framework)
 }
 
@@ -95,16 +97,19 @@ pub fn is_group(symbol: &Symbol) -> bool {
 }
 
 pub fn in_tests(path: &str) -> bool {
-    in_folder(path, "test/") || in_folder(path, "spec/")
+    in_folder(path, "test/") || in_folder(path, "spec/") || in_features(path)
 }
 
 pub fn is_test(path: &str) -> bool {
+    if is_feature(path) {
+        return true;
+    }
     let name = file_name(path);
     let is_named_so = name.ends_with("_test.rb")
         || name.ends_with("_spec.rb")
         || (name.starts_with("test_") && name.ends_with(".rb"));
-    let is_sample =
-        ["fixtures/", "dummy/", "test/support/", "spec/support/"].iter().any(|folder| in_folder(path, folder));
+    let is_sample = in_features(path)
+        || ["fixtures/", "dummy/", "test/support/", "spec/support/"].iter().any(|folder| in_folder(path, folder));
     is_named_so
         && !name.starts_with("test_helper")
         && name != "test_case.rb"
@@ -130,6 +135,10 @@ fn in_test_folder(path: &str, kinds: &[&str]) -> bool {
 
 pub fn is_system_test(path: &str) -> bool {
     in_test_folder(path, &["system", "features"])
+}
+
+pub fn may_drive_a_browser(path: &str) -> bool {
+    is_system_test(path) || is_feature(path)
 }
 
 pub fn is_contract_test(path: &str) -> bool {

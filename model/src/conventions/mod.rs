@@ -2,6 +2,7 @@
 //! depth, so that engines, packs and plugins follow it too.
 
 mod caches;
+mod cucumber;
 mod folders;
 mod frameworks;
 mod gems;
@@ -13,6 +14,7 @@ mod subjects;
 mod variables;
 
 pub use caches::*;
+pub use cucumber::*;
 pub use frameworks::*;
 pub use gems::*;
 pub use paths::*;

@@ -1,5 +1,6 @@
 //! The kinds of file in any Ruby project.
 
+use super::cucumber::is_feature;
 use super::folders::in_folder;
 use super::frameworks::in_tests;
 use super::gems::is_in_installed_gem;
@@ -8,6 +9,11 @@ use crate::text::{extension, file_name};
 pub fn is_ruby(path: &str) -> bool {
     matches!(extension(path), "rb" | "rake" | "ru" | "gemspec" | "thor") && !is_view(path)
         || matches!(file_name(path), "Rakefile" | "Gemfile")
+}
+
+/// Whether its edits are told apart symbol by symbol.
+pub fn has_symbols(path: &str) -> bool {
+    is_ruby(path) || is_feature(path)
 }
 
 pub fn is_template(path: &str) -> bool {

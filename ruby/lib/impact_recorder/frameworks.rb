@@ -2,6 +2,7 @@
 
 require_relative "libraries"
 require_relative "frameworks/aliases"
+require_relative "frameworks/cucumber"
 require_relative "frameworks/minitest"
 require_relative "frameworks/queues"
 require_relative "frameworks/rspec"
@@ -14,7 +15,7 @@ module ImpactRecorder
   #   the observer   only listens          `impact record`, and `impact run` as it learns
   #   the driver     chooses the cases     `impact run`, `impact prune`
   module Frameworks
-    ADAPTERS = [Minitest, RSpec, TestUnit].freeze
+    ADAPTERS = [Minitest, RSpec, TestUnit, Cucumber].freeze
     TEST_CLASSES = ADAPTERS.map { |adapter| adapter::TEST_CLASS }.compact.freeze
     TEST_FILE = %r{(_test|_spec|(\A|/)test_(?!helper)[^/]*)\.rb\z}
 

@@ -9,6 +9,7 @@ require_relative "probes/loaded_gems"
 require_relative "probes/routes"
 require_relative "probes/settings"
 require_relative "probes/singletons"
+require_relative "probes/steps"
 require_relative "probes/translations"
 require_relative "probes/variables"
 require_relative "probes/views"
@@ -16,8 +17,8 @@ require_relative "probes/views"
 module ImpactRecorder
   # One probe for each kind of dependency that no executed line shows.
   module Probes
-    ALL = [Commands, Constants, Database, Factories, Files, LoadedGems, Routes, Settings, Singletons, Translations,
-           Variables, Views].freeze
+    ALL = [Commands, Constants, Database, Factories, Files, LoadedGems, Routes, Settings, Singletons, Steps,
+           Translations, Variables, Views].freeze
 
     # The names by which the selector asks whether a probe found its library.
     SIGNALS = { Database => "sql", Factories => "factories", Routes => "routes", Translations => "i18n",

@@ -6,7 +6,7 @@ module ImpactRunner
     MOST_FRAMES = 40
     FRAME = /\A(.+?):(\d+)(?::in .*)?\z/m
     # Where the frameworks exit with their result. SimpleCov passes it on.
-    USUAL_EXIT = %r{/(minitest|test/unit|rspec/core/runner|simplecov)\.rb:}
+    USUAL_EXIT = %r{/(minitest|test/unit|rspec/core/runner|cucumber/cli/main|simplecov)\.rb:}
 
     attr_reader :folder, :plan
 

@@ -38,6 +38,13 @@ impl Suite {
             for (_, entry) in map.files_under("")?.into_iter().filter(|(_, entry)| !entry.cases.is_empty()) {
                 let ends =
                     ["/test/", "/spec/"].into_iter().filter_map(|name| Some(entry.path.find(name)? + name.len()));
+                let ends = ends.chain(
+                    entry
+                        .path
+                        .find("features/")
+                        .filter(|_| conventions::is_feature(&entry.path))
+                        .map(|at| at + "features/".len()),
+                );
                 folders.extend(ends.min().map(|end| entry.path[..end].to_owned()));
             }
         }

@@ -150,7 +150,7 @@ impl Harvest<'_> {
         let gone =
             self.roster.cases.iter().filter(|case| case.standing == Standing::Gone && self.recorded(case).is_some());
         // Only the runner knew of it, and the command's usual filters leave it out.
-        let is_excluded = |at: usize| self.roster.cases[at].is_found && self.judgements[at].is_none();
+        let is_excluded = |at: usize| self.roster.cases[at].number.is_none() && self.judgements[at].is_none();
         let is_accounted = |at: &usize| {
             let case = &self.roster.cases[*at];
             !case.attempts.is_empty() || case.standing == Standing::Gone || is_excluded(*at)

@@ -15,6 +15,7 @@ macro_rules! carry {
         $crate::carry![@only
             "impact_recorder/frameworks.rb",
             "impact_recorder/frameworks/aliases.rb",
+            "impact_recorder/frameworks/cucumber.rb",
             "impact_recorder/frameworks/minitest.rb",
             "impact_recorder/frameworks/queues.rb",
             "impact_recorder/frameworks/rspec.rb",

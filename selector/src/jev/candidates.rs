@@ -9,7 +9,6 @@ use crate::change::{Change, as_text, read_file};
 use crate::git::EntryKind;
 use crate::{Mapped, Result, Selection};
 use impact_model::conventions;
-use impact_syntax::ruby;
 
 /// The most test files that are asked about; a larger selection is a reason to ask.
 pub const MOST_CANDIDATES: usize = 48;
@@ -118,7 +117,7 @@ fn recorded_names<'a>(mapped: Mapped<'a>, path: &str) -> Result<Vec<&'a str>> {
 /// For a file that was not recorded.
 fn written_names(mapped: Mapped<'_>, path: &str) -> Vec<String> {
     let text = read_file(&mapped.project.repo, path, EntryKind::File).and_then(as_text).unwrap_or_default();
-    let outline = ruby::outline(&text);
+    let outline = impact_syntax::outline(path, Some(&text));
     let tests = outline.symbols.iter().filter(|symbol| conventions::is_case(symbol));
     tests.map(|test| test.arguments.first().and_then(Argument::literal).unwrap_or(&test.name).to_owned()).collect()
 }

@@ -25,7 +25,7 @@ pub fn keep_unseen(map: &Map, recording: &Recording, files: &mut BTreeMap<String
     let blobs: BTreeMap<&str, _> = recorded.iter().map(|(_, entry)| (entry.path.as_str(), &entry.blob)).collect();
     let mut has_any = false;
     files.retain(|path, entry| {
-        let is_code = conventions::is_ruby(path) || conventions::is_template(path);
+        let is_code = conventions::has_symbols(path) || conventions::is_template(path);
         let is_seen =
             if conventions::is_test(path) { ran.contains_key(path.as_str()) } else { used.contains(path.as_str()) };
         match blobs.get(path.as_str()) {

@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use impact_model::conventions::{CASES, CLASS_MAKERS, DEFERRED, GROUPS, MAGIC_COMMENTS, SET_UP, SHAREABLE_COMMENT};
+use impact_model::conventions::{
+    CASES, CLASS_MAKERS, DEFERRED, GROUPS, MAGIC_COMMENTS, SET_UP, SHAREABLE_COMMENT, STEP_DEFINERS,
+};
 use impact_model::{Argument, Outline, Symbol, SymbolKind, Visibility, reference};
 use tree_sitter::{Node, TreeCursor};
 
@@ -264,7 +266,8 @@ impl Builder<'_> {
             "binary" => field_text(node, "operator", self.source),
             other => other,
         };
-        let is_leaf = [CASES, SET_UP, DEFERRED].iter().any(|names| names.contains(&name));
+        let pattern = given.first().filter(|_| STEP_DEFINERS.contains(&name)).and_then(|it| self.step_pattern(*it));
+        let is_leaf = pattern.is_some() || [CASES, SET_UP, DEFERRED].iter().any(|names| names.contains(&name));
         let spans_lines = |block: &Node<'_>| block.start_position().row != block.end_position().row;
         let block = node
             .child_by_field_name("block")
@@ -272,7 +275,8 @@ impl Builder<'_> {
         let statement = Symbol {
             kind: if block.is_some() { SymbolKind::Block } else { SymbolKind::Statement },
             name: name.to_owned(),
-            arguments: given.iter().take(3).map(|it| self.argument(*it)).collect(),
+            arguments: pattern
+                .map_or_else(|| given.iter().take(3).map(|it| self.argument(*it)).collect(), |it| vec![it]),
             receiver: self.receiver(node),
             visibility: context.visibility,
             ..Symbol::default()
@@ -327,6 +331,20 @@ impl Builder<'_> {
             "pair" => node.child_by_field_name("key").map_or(Argument::Computed, |key| self.argument(key)),
             "constant" | "scope_resolution" if reference::is_constant(own) => Argument::Constant(own.to_owned()),
             _ => Argument::Computed,
+        }
+    }
+
+    /// None for what is no pattern of Cucumber's, as in rspec-given's `Given(:cart)`.
+    fn step_pattern(&self, node: Node<'_>) -> Option<Argument> {
+        match node.kind() {
+            "regex" => {
+                let mut cursor = node.walk();
+                let pieces = node.named_children(&mut cursor);
+                let plain = pieces.map(|it| (it.kind() != "interpolation").then(|| text(it, self.source)));
+                Some(plain.collect::<Option<String>>().map_or(Argument::Computed, Argument::Text))
+            }
+            "string" => Some(self.argument(node)),
+            _ => None,
         }
     }
 

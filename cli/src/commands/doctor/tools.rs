@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use impact_run::suite::{Recorder, runner};
+use impact_run::suite::{Recorder, SuiteCommand, runner};
 use impact_selector::{Error, Project, Result};
 
 use super::check::Check;
@@ -96,18 +96,24 @@ pub fn extension(project: &Project) -> Result<Check> {
 }
 
 pub fn runner(project: &Project) -> Result<Check> {
-    let command = runner::command(project, &[])?;
-    let program = &command.words[0];
-    let shown: String = command.to_string().chars().take(80).collect();
+    let commands = runner::commands(project, &[])?;
+    let shown = Vec::from_iter(commands.iter().map(shortened)).join(", then ");
+    Ok(commands.iter().find_map(fault_of).unwrap_or_else(|| Check::ok("runner", shown)))
+}
+
+fn shortened(command: &SuiteCommand) -> String {
+    command.to_string().chars().take(80).collect()
+}
+
+fn fault_of(command: &SuiteCommand) -> Option<Check> {
+    let (program, shown) = (&command.words[0], shortened(command));
     let is_there =
         if program.contains('/') { is_executable(&command.folder.join(program)) } else { on_path(program).is_some() };
     if !is_there {
         let cure = "install it or make it executable, or set `command` in impact.toml";
-        return Ok(Check::problem("runner", format!("`{program}` cannot be run, for `{shown}`"), cure));
+        return Some(Check::problem("runner", format!("`{program}` cannot be run, for `{shown}`"), cure));
     }
     let check_bundle = || answer(Command::new("bundle").args(["check", "--dry-run"]).current_dir(&command.folder));
-    Ok(match (program == "bundle").then(check_bundle) {
-        Some(Err(why)) => Check::problem("runner", format!("`{shown}` lacks its gems: {why}"), "run `bundle install`"),
-        _ => Check::ok("runner", shown),
-    })
+    let why = (program == "bundle").then(check_bundle)?.err()?;
+    Some(Check::problem("runner", format!("`{shown}` lacks its gems: {why}"), "run `bundle install`"))
 }

@@ -1,0 +1,4 @@
+Feature: Door
+
+  Scenario: By day
+    Then the sign says "open"

@@ -1,0 +1,5 @@
+module Door
+  def self.sign
+    "open"
+  end
+end
