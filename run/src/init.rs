@@ -1,6 +1,7 @@
 //! `impact init`: what the project is, its settings file, and a paragraph for coding agents.
 
 pub mod mcp;
+pub mod rake;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use impact_run::init::{self, Survey, mcp};
+use impact_run::init::{self, Survey, mcp, rake};
 use impact_selector::text::printable;
 use impact_selector::{Project, Result, config};
 
@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Add `impact mcp` to the MCP servers in FILE [default: .mcp.json]
     #[arg(long, value_name = "FILE")]
     mcp: Option<Option<PathBuf>>,
+    /// Write lib/tasks/impact.rake, for `bin/rails test:impact` with the gem only in the test group
+    #[arg(long)]
+    rake: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result<Exit> {
@@ -52,6 +55,12 @@ pub fn run(arguments: Arguments) -> Result<Exit> {
             lines.push(format!("{name} {done} the MCP server `impact`."));
         }
         None => lines.push(format!("`impact init --mcp` adds the MCP server to {}.", mcp::USUAL_FILE)),
+    }
+    if arguments.rake {
+        let done = if rake::write(&project)? { "is written" } else { "exists, and is left as it is" };
+        lines.push(format!("{} {done}.", rake::FILE));
+    } else if rake::is_worth_suggesting(&project) {
+        lines.push("`impact init --rake` adds `bin/rails test:impact`, if the gem is only in the test group.".into());
     }
     let next = format!("`impact run --since {}`", survey.default_branch);
     lines.push(if survey.has_map {

@@ -7,6 +7,7 @@ mod doctor;
 mod gem;
 mod manners;
 mod manual;
+mod rails_task;
 mod workflows;
 
 fn in_checkout(path: &str) -> String {
