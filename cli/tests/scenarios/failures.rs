@@ -1,6 +1,8 @@
-//! Finds the failed tests in what Minitest, test-unit and RSpec print.
+//! Finds the failed tests in what Minitest, test-unit, RSpec and Cucumber print.
 
 use std::collections::BTreeSet;
+
+use crate::support::Project;
 
 pub fn failed_tests(output: &str) -> BTreeSet<String> {
     let minitest = (output.lines().zip(output.lines().skip(1)))
@@ -29,4 +31,18 @@ fn minitest_name(line: &str) -> Option<&str> {
 /// Reads `rspec ./spec/cart_spec.rb:4 # Cart adds prices`.
 fn rspec_name(line: &str) -> Option<&str> {
     Some(line.strip_prefix("rspec ")?.split_once(" # ")?.1)
+}
+
+pub fn failed_scenarios(project: &Project, output: &str) -> Vec<String> {
+    output.lines().filter_map(|line| cucumber_name(project, line)).collect()
+}
+
+/// Reads `cucumber features/cart.feature:4 # Scenario: Adding`, and takes the feature and any row from that file.
+fn cucumber_name(project: &Project, line: &str) -> Option<String> {
+    let (place, title) = line.strip_prefix("cucumber ")?.split_once(" # ")?;
+    let (path, lines) = place.split_once(':')?;
+    let (source, title) = (project.read(path), title.split_once(": ")?.1.split(", Examples").next()?);
+    let feature = source.lines().find_map(|line| line.strip_prefix("Feature: "))?;
+    let own = source.lines().nth(lines.split(':').filter_map(|it| it.parse::<usize>().ok()).max()? - 1)?.trim();
+    Some(if own.starts_with('|') { format!("{feature}: {title} {own}") } else { format!("{feature}: {title}") })
 }

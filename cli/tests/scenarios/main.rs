@@ -2,7 +2,6 @@
 //! `scenarios/README.md` describes the format.
 
 mod failures;
-mod features;
 mod player;
 mod resident;
 mod script;

@@ -5,8 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::failures::failed_tests;
-use crate::features::failed_scenarios;
+use crate::failures::{failed_scenarios, failed_tests};
 use crate::resident;
 use crate::script::Step;
 use crate::support::{Finished, IMPACT, Project, quote};
