@@ -33,6 +33,11 @@ const ELSEWHERE: &[(&str, &str, &str)] = &[
     ("gem install impact-0.1.0-x86_64-linux.gem", "cli/tests/install/gem.rs", "fn one_platform_gem_records"),
     ("gem build impact.gemspec && gem install impact-0.1.0.gem", "bin/check-install", "install_source()"),
     ("bundle install", "bin/check-install", "install_gemfile()"),
+    (
+        "cargo build --release && cp target/release/impact ~/.local/bin/",
+        "cli/tests/install/gem.rs",
+        "fn a_copy_of_the_binary_records",
+    ),
     ("cargo install --locked --git URL", "bin/check-install", "install_cargo()"),
     (
         r#"ln -sf "$(impact doctor --print binary)" ~/.local/bin/impact"#,
