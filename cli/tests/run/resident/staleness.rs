@@ -164,6 +164,34 @@ fn a_run_forks_from_just_before_the_edited_file_also_in_the_middle_of_an_autoloa
 }
 
 #[test]
+fn a_fork_leaves_the_parameters_of_psych_as_rails_expects_them() {
+    let parameters = "%i[safe_load unsafe_load].map { Psych.method(_1).parameters }.inspect";
+    let project = Served::app("require 'yaml'\n", &format!("{parameters} == File.read('plain') ? 1 : 0"));
+    project.shell(&format!("ruby -ryaml -e 'print {parameters}' > plain")).success();
+    assert!(Served::recorded(project).runs_all("", 0));
+}
+
+#[test]
+fn translations_are_parsed_ahead_and_a_test_may_still_add_to_them() {
+    let boot = "require 'yaml'
+require 'i18n'
+I18n.load_path << 'en.yml'
+Psych.singleton_class.prepend(Module.new { def parse(...) = File.write('../parses', '.', mode: 'a') && super })
+";
+    let project = Served::app(boot, "I18n.load_path << 'more.rb'; I18n.t(:rate) * I18n.t(:more)");
+    let filler: String = (0..900).map(|number| format!("  key{number}: é\n")).collect();
+    project.write("en.yml", format!("en:\n  rate: 1\n{filler}"));
+    project.write("more.rb", "{ en: { more: 1 } }");
+    if project.has_gem("rails") {
+        let project = Served::recorded(project);
+        let (parses, pids) = (project.read("../parses"), project.pids());
+        assert!(project.runs_all("", 0) && project.read("../parses") == parses);
+        project.edit("en.yml", "rate: 1", "rate: 2");
+        assert!(project.runs_all("", 1) && project.pids() == pids);
+    }
+}
+
+#[test]
 fn long_yaml_is_parsed_again_when_its_text_differs() {
     let boot = "require 'yaml'
 def Marshal.load(source, proc = nil) = raise

@@ -15,6 +15,10 @@ module ImpactRunner
       end
       # Active Support replaces it by one that takes no keywords.
       LOAD = Marshal.method(:load)
+      # Stands for a keyword that the caller left out.
+      ABSENT = Object.new
+
+      @frozen = {}
 
       class << self
         def install
@@ -24,32 +28,66 @@ module ImpactRunner
           end
         end
 
-        # The warm-up's last act: it parses the translations, which no checkpoint has loaded.
-        def rehearse
-          ::I18n.backend.eager_load! if defined?(::I18n.backend)
-        rescue StandardError, ScriptError
-          nil
+        # Before the last checkpoint. Translations are parsed frozen, so its forks can share them as they are.
+        def load_ahead
+          return unless defined?(::I18n.backend)
+
+          path = "#{@folder}/frozen"
+          @frozen = stored(path, :all, freeze: true) || (rehearse(path) && stored(path, :all, freeze: true)) || {}
         end
 
         # The block parses the source that it is given.
         def fetch(name, source, options)
           text = text_of(source) or return yield(source)
           key = [name, text.encoding.name, options.except(:filename).inspect, text.b].map { |it| it.to_s.b }.join("\0")
-          path = "#{@folder}/#{key.hash}.parsed"
-          stored(path, key, options) || yield(source).tap { |data| store(path, key, data) }
+          data = @frozen[key] || through_disk(key, options) { yield(source) }
+          @frozen[key] = data if @is_rehearsal && options[:freeze]
+          data
         end
 
         private
 
+        def through_disk(key, options)
+          path = "#{@folder}/#{key.hash}.parsed"
+          stored(path, key, options) || yield.tap { |data| store(path, key, data) }
+        end
+
+        # In a process of its own, since a test file may yet add to the translations that I18n is to load.
+        def rehearse(path)
+          child = Process.fork do
+            @is_rehearsal = true
+            ::I18n.backend.eager_load!
+            store(path, :all, @frozen)
+          ensure
+            Process.exit!(0)
+          end
+          Process.wait(child)
+        rescue SystemCallError
+          nil
+        end
+
         # In place, since a prepended method and Minitest's `stub` would call one another for ever.
         def wrap(psych, name)
           original = psych.method(name)
-          psych.singleton_class.remove_method(name)
-          psych.define_singleton_method(name) do |source, *rest, **options|
-            next original.call(source, *rest, **options) unless rest.empty?
+          (kind, first), *others = original.parameters
+          return unless kind == :req && others.all? { |other, _| other == :key }
 
-            Parsed.fetch(name, source, options) { |it| original.call(it, **options) }
-          end
+          wrapper = with_parameters(first, others.map(&:last)).call(
+            ->(source, options) { fetch(name, source, options) { |it| original.call(it, **options) } }
+          )
+          psych.singleton_class.remove_method(name)
+          psych.define_singleton_method(name, &wrapper)
+        end
+
+        # Rails tells the versions of Psych apart by the parameters of these methods, so they have to stay.
+        def with_parameters(first, keys)
+          module_eval(
+            # ->(body) { ->(yaml, aliases: ABSENT) { body.call(yaml, { aliases: }.reject { ABSENT.equal?(_2) }) } }
+            <<~RUBY, __FILE__, __LINE__ + 1
+              ->(body) { ->(#{first}, #{keys.map { |key| "#{key}: ABSENT" }.join(", ")}) {
+                body.call(#{first}, { #{keys.map { |key| "#{key}:" }.join(", ")} }.reject { ABSENT.equal?(_2) }) } }
+            RUBY
+          )
         end
 
         def text_of(source)
@@ -59,17 +97,15 @@ module ImpactRunner
         end
 
         def stored(path, key, options)
-          bytes = READ.call(path)
-          return unless bytes.start_with?(key)
-
-          LOAD.call(bytes.byteslice(key.bytesize..), freeze: options[:freeze])
+          its_key, data = LOAD.call(READ.call(path), freeze: options[:freeze])
+          data if its_key == key
         rescue StandardError
           nil
         end
 
         def store(path, key, data)
           draft = "#{path}.#{Process.pid}"
-          WRITE.call(draft, key + Marshal.dump(data))
+          WRITE.call(draft, Marshal.dump([key, data]))
           RENAME.call(draft, path)
         rescue StandardError
           nil

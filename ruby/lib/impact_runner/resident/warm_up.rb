@@ -75,8 +75,8 @@ module ImpactRunner
         # The test files are to load next. Nearly all of them begin by requiring the helper.
         def reach_tests(framework)
           load_helper(helper_for(framework)) if warming?
+          Parsed.load_ahead if warming?
           pause("the test files", last: true)
-          Parsed.rehearse if warming?
           halt(tests: true)
           Afresh.restore_variables
         end
