@@ -76,7 +76,8 @@ impl<'a> Run<'a> {
             (choice, &commands, &sources, &past);
         let (clock, is_whole_suite) = (Instant::now(), selection.whole_suite);
         let inquiry = &Inquiry { map: &selector.map, change: &change, past, companies: &companies };
-        let memory = Memory { selector, sources, past, started, companies: &companies };
+        let superseded = agenda.as_ref().map(|_| &change);
+        let memory = Memory { selector, sources, past, started, companies: &companies, superseded };
 
         let mut course = Course::default();
         if roster.has_work() {

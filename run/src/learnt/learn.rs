@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::sources::Sources;
 use impact_engine::learnt::{SHARED, Used};
 use impact_engine::{Code, Facts, View};
+use impact_selector::change::Change;
 use impact_selector::{Result, conventions};
 
 /// Edges, by key. A case stands as the number that the caller gave it.
@@ -20,6 +21,8 @@ pub struct Lesson<'a, 's> {
     pub sources: &'a Sources<'s>,
     /// The files that were saved during the run, whose lines mean nothing.
     pub unstable: &'a BTreeSet<String>,
+    /// If given, nothing is learnt of the files that it leaves alone.
+    pub only: Option<&'a Change>,
 }
 
 /// A file's lines that ran, each with whether it was an entry, and who ran it.
@@ -30,7 +33,12 @@ impl Lesson<'_, '_> {
     pub fn learn(&self, recording: &Recording, numbers: &[Option<u32>], learnt: &mut Learnt) -> Result<()> {
         let users = users_of_units(recording, numbers);
         let mut by_file: BTreeMap<&str, Hits<'_>> = BTreeMap::new();
-        for (unit, users) in recording.units.iter().zip(&users).filter(|(_, users)| !users.is_empty()) {
+        let is_wanted = |unit: &Unit| match unit {
+            Unit::Line { path, .. } | Unit::Entry { path, .. } => self.only.is_none_or(|it| it.file(path).is_some()),
+            Unit::Probe { key, .. } => self.only.is_none_or(|it| it.file(key).is_some()),
+        };
+        for (unit, users) in recording.units.iter().zip(&users).filter(|(it, users)| !users.is_empty() && is_wanted(it))
+        {
             match unit {
                 Unit::Line { path, line } => by_file.entry(path).or_default().push((*line, false, users)),
                 Unit::Entry { path, line } => by_file.entry(path).or_default().push((*line, true, users)),

@@ -11,6 +11,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use crate::learnt::learn::{Learnt, Lesson};
 use crate::learnt::sources::Sources;
 use impact_map_format::Recording;
+use impact_selector::change::Change;
 use impact_selector::local::store;
 use impact_selector::{Result, Selector};
 use rustc_hash::FxHashSet;
@@ -32,6 +33,8 @@ pub struct Memory<'a, 's> {
     pub past: &'a Past<'s>,
     pub started: SystemTime,
     pub companies: &'a Companies,
+    /// In a refresh, the change. Edges and passes go with the old map, so only its gaps are worth closing.
+    pub superseded: Option<&'a Change>,
 }
 
 impl<'a, 's> Memory<'a, 's> {
@@ -67,10 +70,13 @@ impl<'a, 's> Memory<'a, 's> {
             ledger.settle(&mut layer.notes, course, verdicts, &numbers);
             cases::note_outcomes(roster, &mut layer.notes, verdicts, &numbers);
             let mut history = History::decode(&layer.history, map);
-            learning = edges(&Lesson { map, sources, unstable }, roster, &course.recordings, &numbers).map(|learnt| {
+            let lesson = Lesson { map, sources, unstable, only: self.superseded };
+            learning = edges(&lesson, roster, &course.recordings, &numbers).map(|learnt| {
                 let keys = learnt.keys().copied().collect();
-                layer.edges.add(learnt);
-                sightings::add(&mut history, past, roster, course, snapshot, (verdicts, &numbers));
+                if self.superseded.is_none() {
+                    layer.edges.add(learnt);
+                    sightings::add(&mut history, past, roster, course, snapshot, (verdicts, &numbers));
+                }
                 keys
             });
             if let Some(shadow) = shadow {
