@@ -89,7 +89,7 @@ fn dispatch(command: Command) -> Result<Exit> {
 }
 
 fn main() -> ExitCode {
-    memory::share_with_parser();
+    memory::set_up();
     let exit = dispatch(Cli::parse().command).unwrap_or_else(|error| {
         terminal::error(&error);
         Exit::from(error.kind)

@@ -1,7 +1,7 @@
 //! The allocator. Indexing makes and frees small objects by the hundred million, and glibc's took a sixth of its time.
 #![allow(unsafe_code)]
 
-use std::ffi::c_void;
+use std::ffi::{c_long, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use impact_syntax::ruby::{Allocator, set_allocator};
@@ -13,11 +13,15 @@ static ALLOCATOR: MiMalloc = MiMalloc;
 /// Syntax trees are short-lived. Among the outlines, which stay, they would be strewn over pages that are not in cache.
 static PARSER_HEAP: AtomicPtr<sys::mi_heap_t> = AtomicPtr::new(std::ptr::null_mut());
 
-/// Gives the parser, which is written in C, a heap of the same allocator. `main` calls this first.
-pub fn share_with_parser() {
+/// Each stage of indexing frees what the last one built. By default the system gets that back only a second later.
+const PURGE_DELAY_MILLIS: c_long = 50;
+
+/// Also gives the parser, which is written in C, a heap of the same allocator. `main` calls this first.
+pub fn set_up() {
     // SAFETY: the heap is never deleted, and any thread may use it. The functions are of one family, align as
     // `malloc` does and never give null. No other thread or parser exists yet.
     unsafe {
+        sys::mi_option_set(sys::mi_option_purge_delay, PURGE_DELAY_MILLIS);
         PARSER_HEAP.store(granted(sys::mi_heap_new()), Relaxed);
         set_allocator(Some(Allocator { malloc, calloc, realloc, free: sys::mi_free }));
     }
