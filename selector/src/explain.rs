@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use impact_engine::learnt::{Learnt, Used};
-use impact_engine::{Evidence, Facts, Findings, Pick, Question, Source, View};
+use impact_engine::{Evidence, Facts, Findings, LinkId, Pick, Question, Reason, Source, View};
 use impact_model::{CaseId, FileId};
 use impact_syntax::{diff, lines};
 use serde::Serialize;
@@ -184,9 +184,13 @@ fn explain(
         .iter()
         .filter(|it| it.path == path && (it.name.is_none() || it.name.as_deref() == name))
         .map(|it| it.link);
-    let chains: Vec<_> = recorded
-        .chain(picked)
-        .chain(findings.whole_suite.iter().copied())
+    let links = Vec::from_iter(recorded.chain(picked).chain(findings.whole_suite.iter().copied()));
+    // Whoever runs the changed lines of a method runs the method.
+    let is_news = |link: &LinkId| match findings.reason(*link) {
+        Reason::Runs(name) => !links.iter().any(|it| *findings.reason(*it) == Reason::RunsChangedLines(name.clone())),
+        _ => true,
+    };
+    let chains: Vec<_> = (links.iter().copied().filter(is_news))
         .take(MOST_CHAINS)
         .map(|link| findings.chain(link).into_iter().map(|reason| wording::of(reason).into()).collect())
         .chain(selection.endorsed.get(path).map(|reason| vec![Arc::clone(reason)]))
