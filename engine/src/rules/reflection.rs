@@ -79,4 +79,26 @@ mod tests {
         );
         assert_eq!(project.edit("lib/types.rb", ":berth", ":name").selected(), "audit query");
     }
+
+    #[test]
+    fn a_validation_does_not_reach_a_model_that_only_declares_its_class() {
+        let project = Project::new(
+            "--- lib/models.rb
+            class Boat < ActiveRecord::Base
+              validates :name, length: 1
+            end
+            class Berth < ActiveRecord::Base
+              has_one :boat, class_name: 'Boat'
+            end
+            class Form
+              model Boat
+            end
+            --- recorded
+            boat -> instance Boat
+            berth -> instance Berth
+            form -> instance Form",
+        );
+        assert_eq!(project.edit("lib/models.rb", "1", "2").selected(), "boat form");
+        assert_eq!(project.edit("lib/models.rb", "validates", "serialize").selected(), "berth boat form");
+    }
 }
