@@ -94,6 +94,11 @@ impl<'a> Facts<'a> {
         all
     }
 
+    /// The cases whose footprints come from a map of format 1, which knew nothing of gems and associations.
+    pub fn cases_of_first_format(&self) -> NodeSet {
+        self.all_cases() - self.lookup(Topic::Gem, "")
+    }
+
     pub fn failed_cases(&self) -> NodeSet {
         let failed = self.under(Topic::Failure, "").into_iter();
         failed.filter(|number| self.case(CaseId(*number)).outcome == Outcome::Failed).collect()

@@ -150,7 +150,7 @@ impl Namespace for Unknown {
 /// The files, cases and classes. All code counts as loaded, but for source with `unused` in its path.
 fn outlined(files: &Texts) -> MapData {
     let (mut data, mut classes) = (MapData::default(), BTreeMap::<String, Class>::new());
-    data.info.signals = ["factories", "i18n", "routes", "sql", "templates"].map(str::to_owned).to_vec();
+    data.info.signals = ["associations", "factories", "i18n", "routes", "sql", "templates"].map(str::to_owned).to_vec();
     for (number, (path, text)) in files.iter().enumerate() {
         let is_loaded = is_code(path) && (!path.contains("unused") || conventions::is_test(path));
         let outline = if is_loaded { impact_syntax::outline(path, Some(text.as_bytes())) } else { Default::default() };

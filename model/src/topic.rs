@@ -135,6 +135,8 @@ topics! {
     Step = "step",
     /// A folder or file whose code Cucumber loaded for the scenario.
     Glue = "glue",
+    /// A model whose associations were listed, other than by Active Record.
+    Associations = "associations",
 }
 
 impl Topic {
@@ -171,6 +173,6 @@ impl Topic {
 
     /// Whether a node stays under its keys when its footprint is replaced. A run of a few tests would not show it again.
     pub fn outlives_footprints(self) -> bool {
-        matches!(self, Self::Cache | Self::CoChanged | Self::ReadBy | Self::Gained | Self::Gem)
+        matches!(self, Self::Cache | Self::CoChanged | Self::ReadBy | Self::Gained | Self::Gem | Self::Associations)
     }
 }

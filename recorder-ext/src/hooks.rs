@@ -43,6 +43,7 @@ pub fn compiled(ruby: &Ruby, iseq: Value, script: Value) -> Result<(), Error> {
             let needed = entries::needed_in(ruby, hook.source, iseq)?;
             needed.into_iter().try_for_each(|code| trace(ruby, code, hook, ENTRY_EVENTS))
         }
+        Some(Tracing::OnlyLines(hook)) => trace(ruby, iseq, hook, RUBY_EVENT_LINE),
         Some(Tracing::Entries(hook)) => trace(ruby, iseq, hook, ENTRY_EVENTS),
         Some(Tracing::Everything(hook)) => trace(ruby, iseq, hook, RUBY_EVENT_LINE | ENTRY_EVENTS),
         None => Ok(()),

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use impact_syntax::caches;
+use impact_syntax::{caches, erb};
 use rustc_hash::FxHashMap;
 
 use crate::arena::Arena;
@@ -93,6 +93,7 @@ impl Event {
 pub enum Tracing {
     /// Lines, and the entries that no line shows.
     Lines(&'static Hook),
+    OnlyLines(&'static Hook),
     Entries(&'static Hook),
     Everything(&'static Hook),
 }
@@ -202,9 +203,17 @@ impl Sources {
         } else if is_code {
             let script = self.kept_scripts.keep(Script { text: eval.script.into(), site: OnceLock::new() });
             Tracing::Entries(self.kept_hooks.keep(Hook { script: Some(script), ..*hook }))
+        } else if self.keeps_lines(source, eval) {
+            Tracing::OnlyLines(self.hook(source, None).0)
         } else {
             Tracing::Entries(hook)
         }))
+    }
+
+    /// Whether the lines of a compiled template are the template's own.
+    fn keeps_lines(&self, source: &Source, eval: Eval<'_>) -> bool {
+        let text = self.unparsed.get(source.path.as_str()).filter(|_| !self.is_brief);
+        text.is_some_and(|text| erb::keeps_lines(text, eval.script, eval.first_line))
     }
 
     fn hook(&mut self, source: &'static Source, fixed_line: Option<u32>) -> &mut (&'static Hook, u32) {

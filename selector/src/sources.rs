@@ -80,7 +80,7 @@ fn source<'a>(mapped: Mapped<'a>, cause: Cause, file: Cow<'a, ChangedFile>, memo
         file.old.as_ref().filter(|old| old.entry.kind == EntryKind::Link).map(|old| target(mapped, path, old));
     let mut source = Source { old_target, ..Source::new(cause, file, old, new) };
     let is_in_body = |it: &Difference| matches!(it, Difference::Modified { head: false, .. });
-    let has_lines = entry.is_some_and(|(_, entry)| !entry.is_test) && !conventions::is_template(source.path());
+    let has_lines = entry.is_some_and(|(_, entry)| !entry.is_test);
     if let Some((Some(blob), _)) = recorded.filter(|_| has_lines && source.differences.iter().any(is_in_body))
         && source.text_of(blob).is_none()
     {

@@ -5,6 +5,7 @@ pub mod caches;
 mod collector;
 pub mod diff;
 pub mod dotenv;
+pub mod erb;
 pub mod gherkin;
 pub mod lines;
 pub mod lockfile;

@@ -1,4 +1,4 @@
-//! Within a method: a test that did not get to the edited statements cannot see the edit.
+//! Within a method or an ERB template: a test that did not get to the edited statements cannot see the edit.
 //!
 //! The recording shows which lines of *its* version each test ran. A test that ran none of those at which the old
 //! or the new version parts ways with it does the same in all three. That holds only while its way through the method
@@ -19,10 +19,11 @@
 
 use std::ops::RangeInclusive;
 
-use impact_model::{Edit, NodeSet, ScopeKind, Symbol, Topic, cases_of, conventions, others_of, reference};
-use impact_syntax::{lines, ruby::parting};
+use impact_map_format::SetRef;
+use impact_model::{Edit, NodeSet, ScopeKind, Symbol, SymbolKind, Topic, cases_of, conventions, others_of, reference};
+use impact_syntax::{erb, lines, ruby::parting};
 
-use crate::cx::{Changed, Cx};
+use crate::cx::{Changed, Cx, SourceId};
 use crate::settings::Granularity;
 use crate::source::Cause;
 use crate::view::Code;
@@ -57,12 +58,39 @@ fn passers_by(cx: &Cx<'_>, changed: Changed<'_>, ran: &NodeSet) -> Option<NodeSe
             differing.extend(parting::lines(known_text, text, &was_run)?);
         }
     }
-    let there = hits.iter().filter(|(line, _)| differing.iter().any(|lines| lines.contains(line)));
-    let reaching = there.fold(NodeSet::new(), |all, (_, nodes)| all | cx.facts.set(*nodes));
-    let entering = cx.facts.set(hits.first()?.1);
+    let (reaching, entering) = (runners_of(cx, &hits, &differing), cx.facts.set(hits.first()?.1));
     // A block of the method may outlive the call that made it, with the locals that the edit set.
     let has_left_blocks = others_of(&reaching).next().is_some() || !cases_of(ran).is_subset(&entering);
     (!has_left_blocks && !reaching.is_empty()).then(|| entering - reaching - own_caches(cx, changed.code, ran))
+}
+
+/// The cases that rendered an edited template, and got to nothing that differs.
+pub fn passers_through_template(cx: &Cx<'_>, id: SourceId) -> Option<NodeSet> {
+    let (source, recorded) = (cx.source(id), cx.was(id).recorded.as_ref()?);
+    let may_narrow = source.cause == Cause::Changed && cx.settings.granularity == Granularity::Line;
+    let (old, new) = source.file.texts().filter(|_| may_narrow && !source.file.is_added_or_deleted())?;
+    let (known, hits) = (source.text_of(recorded.entry.blob.as_ref()?)?, cx.facts.lines(recorded.id));
+    let mut variables =
+        source.old.symbols.iter().chain(&source.new.symbols).flat_map(|it| it.words(reference::VARIABLE));
+    if hits.is_empty() || variables.any(|name| conventions::is_shared(name, SymbolKind::File)) {
+        return None;
+    }
+    let was_run = |lines: RangeInclusive<u32>| hits.iter().any(|(line, _)| lines.contains(line));
+    let mut differing = Vec::new();
+    for text in [old, new].into_iter().filter(|text| *text != known) {
+        differing.extend(erb::parting(known, text, &was_run)?);
+    }
+    // One that ran it in a way that shows no lines has compiled it.
+    let (entering, unseen) = (cx.facts.set(hits[0].1), cx.facts.lookup(Topic::Loaded, source.path()));
+    let reaching = runners_of(cx, &hits, &differing);
+    let has_left_blocks =
+        others_of(&reaching).next().is_some() || !runners_of(cx, &hits, &[0..=u32::MAX]).is_subset(&entering);
+    (!has_left_blocks && !reaching.is_empty()).then(|| cases_of(&entering) - reaching - unseen - &cx.outdated)
+}
+
+fn runners_of(cx: &Cx<'_>, hits: &[(u32, SetRef)], lines: &[RangeInclusive<u32>]) -> NodeSet {
+    let there = hits.iter().filter(|(line, _)| lines.iter().any(|lines| lines.contains(line)));
+    there.fold(NodeSet::new(), |all, (_, nodes)| all | cx.facts.set(*nodes))
 }
 
 /// The whole lines of a symbol.

@@ -2,7 +2,7 @@
 //! class alone. One that goes or changes is not narrowed: calls of an accessor leave no trace, so a caller that
 //! computes its name could not be found.
 
-use impact_model::conventions::{self, ACCESSORS, DEFINITION_HOOKS, MODEL_BASE, SCOPE};
+use impact_model::conventions::{self, ACCESSORS, COUNTER_CACHE, DEFINITION_HOOKS, MODEL_BASE, SCOPE};
 use impact_model::names::Namespace;
 use impact_model::{Argument, Edit, SymbolKind, Topic, reference};
 
@@ -18,9 +18,15 @@ pub fn methods(cx: &Cx<'_>, changed: Changed<'_>) -> Option<Vec<String>> {
     {
         return None;
     }
-    let endings = if symbol.name == SCOPE { &[""] } else { ACCESSORS.iter().find(|it| it.0 == symbol.name)?.1 };
+    let is_association = conventions::is_association(&symbol.name);
+    let endings: &[&str] = match symbol.name.as_str() {
+        SCOPE => &[""],
+        _ if is_association => &["", "="],
+        name => ACCESSORS.iter().find(|it| it.0 == name)?.1,
+    };
     let owner = code.owner().filter(|owner| !cx.is_foreign(owner) && !conventions::is_boot(code.path()))?;
-    let (family, names) = (cx.facts.lineage(owner), names(code)?);
+    let names = if is_association { association_names(cx, code, owner)? } else { names(code)? };
+    let family = cx.facts.lineage(owner);
     let is_of_family =
         |other: &Code<'_>| family.contains(&other.owner().unwrap_or("Object")) && other.id() != code.id();
 
@@ -29,18 +35,39 @@ pub fn methods(cx: &Cx<'_>, changed: Changed<'_>) -> Option<Vec<String>> {
         DEFINITION_HOOKS.iter().chain([&symbol.name.as_str()]).flat_map(|it| cx.definitions(it)).collect::<Vec<_>>();
     // Another declaration may have defined the method that this one replaces.
     own.extend(cx.symbols_in(&cx.facts.lookup_any(Topic::Name, &names)));
-    let is_plain = !own.iter().any(is_of_family) && (symbol.name != SCOPE || family.contains(&MODEL_BASE));
+    let is_of_models = symbol.name == SCOPE || is_association;
+    let is_plain = !own.iter().any(is_of_family) && (!is_of_models || family.contains(&MODEL_BASE));
     is_plain.then(|| names.iter().flat_map(|name| endings.iter().map(move |end| format!("{name}{end}"))).collect())
 }
 
 /// None if anything else is worked out as the statement runs.
-fn names(code: Code<'_>) -> Option<Vec<&str>> {
+fn names(code: Code<'_>) -> Option<Vec<String>> {
     let symbol = code.symbol();
     let given = if symbol.name == SCOPE { symbol.arguments.get(..1)? } else { &symbol.arguments };
     let names = given.iter().map(|it| if let Argument::Symbol(name) = it { Some(name.as_str()) } else { None });
     let names: Vec<&str> = names.collect::<Option<_>>()?;
     let is_expected = |word: &str| word == symbol.name || word == "lambda" || word == "proc" || names.contains(&word);
-    symbol.head.refs.iter().all(|(kind, word)| kind == reference::NAME && is_expected(word)).then_some(names)
+    symbol
+        .head
+        .refs
+        .iter()
+        .all(|(kind, word)| kind == reference::NAME && is_expected(word))
+        .then(|| names.iter().map(|it| (*it).to_owned()).collect())
+}
+
+/// None if its options are worked out, or it is one that `associations.rs` does not narrow.
+fn association_names(cx: &Cx<'_>, code: Code<'_>, owner: &str) -> Option<Vec<String>> {
+    let Some(Argument::Symbol(name)) = code.symbol().arguments.first() else { return None };
+    let is_written_out = |(kind, word): (char, &str)| match kind {
+        reference::NAME => {
+            word != COUNTER_CACHE && cx.definitions(word).iter().all(|it| it.kind() == SymbolKind::Method)
+        }
+        kind => kind == reference::LOOSE_CONSTANT,
+    };
+    let is_listed = !cx.facts.lookup_any(Topic::Associations, cx.facts.family(owner)).is_empty();
+    let is_plain =
+        cx.facts.has_probe("associations") && !is_listed && code.symbol().head.refs.iter().all(is_written_out);
+    is_plain.then(|| conventions::association_methods(name))
 }
 
 #[cfg(test)]

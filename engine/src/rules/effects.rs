@@ -35,8 +35,7 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         out.reach(code.ran(), Signal::Indirect, Reason::Runs(code.name()));
     }
     match roles::setup(code) {
-        Setup::Constant | Setup::Step | Setup::Factory | Setup::RakeTask => {}
-        Setup::Boot => out.unsure(Reason::RunsAtBoot(code.name()), Wider::Suite),
+        Setup::Constant | Setup::Step | Setup::Factory | Setup::RakeTask | Setup::Boot => {}
         Setup::Tests => {
             beside_the_tests(cx, code, out);
             out.suspect(Suspect::TestCode(code.place(), Force::Computed));

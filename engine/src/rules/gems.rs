@@ -74,7 +74,7 @@ fn reach_those_who_may_use(cx: &Cx<'_>, id: SourceId, gems: &[(&str, Edit)], out
     }
     out.touch(facts.lookup(Topic::Read, path), Signal::Reads, Reason::Reads(path.to_owned()));
     out.touch(facts.lookup(Topic::LoadedByChild, ANY_FILE), Signal::Static, Reason::StartsUntracedRuby);
-    let unknown = (facts.all_cases() - facts.lookup(Topic::Gem, "")) | cases_of(&cx.outdated);
+    let unknown = facts.cases_of_first_format() | cases_of(&cx.outdated);
     out.touch(unknown, Signal::Static, Reason::MayLoadAnyGem);
     out.one_of(facts.all_cases(), Reason::ShowsItLoads(path.to_owned()));
     out.traced(id, [Trace::always(How::Convention, Reason::GemsNotLoaded)]);

@@ -33,6 +33,7 @@
 //!   functions that their SQL names in the schema or under `db/`. A file of SQL there stands for the view of its name.
 
 mod assets;
+mod associations;
 mod branches;
 mod classes;
 mod constants;
@@ -60,6 +61,7 @@ mod methods;
 mod new_methods;
 mod rake;
 mod reflection;
+mod registries;
 mod requires;
 mod roles;
 mod routes;
@@ -79,6 +81,7 @@ pub use requires::{newly_loaded, newly_used};
 
 pub const ALL: &[crate::solver::Rule] = &[
     assets::rule,
+    associations::rule,
     classes::rule,
     constants::rule,
     conventional::rule,
@@ -103,6 +106,7 @@ pub const ALL: &[crate::solver::Rule] = &[
     new_methods::rule,
     rake::rule,
     reflection::rule,
+    registries::rule,
     requires::rule,
     routes::rule,
     ruby_files::rule,

@@ -2,6 +2,7 @@
 
 use impact_model::{Topic, conventions, text};
 
+use super::branches;
 use crate::cx::{Cx, SourceId};
 use crate::findings::{How, SymbolReport};
 use crate::reason::Reason;
@@ -40,7 +41,8 @@ fn renderers(cx: &Cx<'_>, id: SourceId, out: &mut Steps) {
     let (file, path) = (&cx.source(id).file, cx.source(id).path());
     out.suspect(Suspect::File(id, Aspect::Read));
     if let Some(recorded) = cx.recorded_at(path) {
-        return out.reach(recorded.ran_anything(), Signal::Runs, Reason::Renders(path.to_owned()));
+        let spared = branches::passers_through_template(cx, id).unwrap_or_default();
+        return out.reach(recorded.ran_anything() - spared, Signal::Runs, Reason::Renders(path.to_owned()));
     }
     // A new variant, format or locale may be chosen in place of what was rendered.
     let Some(name) = conventions::view_name(path).filter(|_| file.old.is_none() || cx.facts.file(path).is_none())

@@ -46,6 +46,10 @@ impl Versions {
         let mut all = Vec::new();
         for (line, nodes) in lines.into_iter().filter(|(_, nodes)| !nodes.is_empty()) {
             let Some((place, exactly)) = self.follow(line) else { continue };
+            // A template is one symbol without an end. Who has none of its lines counts as having run any.
+            if exactly.is_none() && self.new.symbols.len() == 1 {
+                continue;
+            }
             let symbol = &self.new.symbols[place];
             let last = if symbol.kind.is_method() { symbol.last_line } else { symbol.first_line };
             all.extend(exactly.map_or(symbol.first_line..=last, |it| it..=it).zip(std::iter::repeat(Arc::new(nodes))));

@@ -157,6 +157,29 @@ pub const ASKS_ABOUT_INSTANCES: &[&str] = &[
 /// The macro that gives a model a class method for a query.
 pub const SCOPE: &str = "scope";
 
+pub fn is_association(call: &str) -> bool {
+    matches!(call, "belongs_to" | "has_many" | "has_one")
+}
+
+/// With one of these words, an association takes part in validating, saving or destroying its owner.
+pub const ACTIVE_ASSOCIATION_WORDS: &[&str] = &["belongs_to", "autosave", "dependent", "required", "touch", "validate"];
+pub const COUNTER_CACHE: &str = "counter_cache";
+
+/// The methods that an association of this name may define, writers aside.
+pub fn association_methods(name: &str) -> Vec<String> {
+    let singulars = [("s", ""), ("es", ""), ("ies", "y"), ("", "")];
+    let ids = singulars.iter().filter_map(|(plural, own)| Some(format!("{}{own}_ids", name.strip_suffix(plural)?)));
+    let verbs = ["", "build_", "create_", "reload_", "reset_"].iter().map(|verb| format!("{verb}{name}"));
+    verbs.chain(ids).chain([format!("create_{name}!")]).collect()
+}
+
+/// Whether an association may have its name from a model, in the singular or the plural.
+pub fn is_named_after(association: &str, model: &str, table: Option<&str>) -> bool {
+    let own = crate::reference::last_segment(model).to_lowercase();
+    association.replace('_', "").starts_with(own.trim_end_matches(['y', 's']))
+        || table.is_some_and(|table| table.ends_with(association))
+}
+
 /// An accessor of which each subclass has its own value.
 pub const CLASS_ATTRIBUTE: &str = "class_attribute";
 pub const LOCALE_LISTER: &str = "available_locales";

@@ -161,6 +161,17 @@ pub const CORE_CLASSES: &[&str] = &[
     "TrueClass",
 ];
 
+/// Ruby's classes for plain data, by way of which code gets at nothing else.
+pub const VALUE_CLASSES: &[&str] = &["Array", "Data", "Float", "Hash", "Integer", "Set", "String", "Struct", "Symbol"];
+
+/// Whether a call may get at a class that the code does not name, or alter the process.
+pub fn acts_afar(call: &str) -> bool {
+    let others = "at_exit autoload binding const_get const_set constantize eval instance_exec load public_send \
+        safe_constantize singleton_class srand superclass system trap";
+    [ALTERATIONS, REOPENERS, DISPATCHERS, REQUIRES].iter().any(|calls| calls.contains(&call))
+        || others.split_whitespace().any(|it| it == call)
+}
+
 pub fn is_hook(method: &str) -> bool {
     HOOKS.contains(&method) || catches_missing(method)
 }

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "probes/associations"
 require_relative "probes/commands"
 require_relative "probes/constants"
 require_relative "probes/database"
@@ -17,8 +18,8 @@ require_relative "probes/views"
 module ImpactRecorder
   # One probe for each kind of dependency that no executed line shows.
   module Probes
-    ALL = [Commands, Constants, Database, Factories, Files, LoadedGems, Routes, Settings, Singletons, Steps,
-           Translations, Variables, Views].freeze
+    ALL = [Associations, Commands, Constants, Database, Factories, Files, LoadedGems, Routes, Settings, Singletons,
+           Steps, Translations, Variables, Views].freeze
 
     # The names by which the selector asks whether a probe found its library.
     SIGNALS = { Database => "sql", Factories => "factories", Routes => "routes", Translations => "i18n",

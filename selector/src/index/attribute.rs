@@ -192,6 +192,8 @@ fn invert(mut footprints: Footprints, units: usize) -> Vec<Arc<NodeSet>> {
 
 fn add_hits(file: &mut FileData, hits: Vec<(u32, bool, Arc<NodeSet>)>) {
     let (outline, mut lines) = (&file.outline, Vec::new());
+    // Entries in a template mean that its compiled code has other lines.
+    let has_lines = !crate::conventions::is_template(&file.entry.path) || hits.iter().all(|(_, is_entry, _)| !is_entry);
     let mut last = None;
     for (line, is_entry, nodes) in hits.into_iter().filter(|_| !outline.symbols.is_empty()) {
         for index in outline.at_line(line) {
@@ -216,7 +218,7 @@ fn add_hits(file: &mut FileData, hits: Vec<(u32, bool, Arc<NodeSet>)>) {
     // A copy has none of the spare room that growing leaves.
     file.ran = file.ran.clone();
     // Nobody looks for the lines of a test among other tests.
-    if !file.entry.is_test {
+    if has_lines && !file.entry.is_test {
         // Most methods report no entry: their lines show it.
         for (symbol, ran) in
             outline.symbols.iter().zip(&file.ran).filter(|(it, ran)| it.kind.is_method() && !ran.is_empty())
@@ -247,7 +249,6 @@ fn add_whole_file_runs(data: &mut MapData) {
                 file.ran[0] |= nodes;
             }
         }
-        file.lines.clear();
     }
 }
 
