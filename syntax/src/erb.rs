@@ -150,8 +150,14 @@ mod tests {
         assert!(parting("gift?", "free?").unwrap().contains(&(1, 15)));
         assert!(parting("<p>Wrapped</p>", "<% total = 1 %>").unwrap().contains(&(15, 15)));
         assert_eq!(parting("size: 1", "size: 2"), None);
-        assert_eq!(parting("<p>Wrapped</p>", "<% end %>"), None);
-        assert_eq!(parting("<p>Wrapped</p>", "<%= wrapped"), None);
+    }
+
+    #[test]
+    fn a_template_that_no_longer_compiles_fails_on_every_way() {
+        let broken = ["<% end %>", "<%= small", "<% else %>", "<% when 2 %>", "<% retry %>", "<% SIZE = 1 %>"];
+        broken.iter().for_each(|tag| assert_eq!(parting("Small", tag), None, "{tag}"));
+        assert_eq!(parting("Wrapped", "<% next %>"), None);
+        assert!(parting("Small", "<% next if span.end %>").is_some());
     }
 
     #[test]

@@ -11,6 +11,11 @@ use super::nodes::{first_line, last_line};
 use super::parser::{self, DEEPEST};
 use super::tokens::{is_literal, text};
 
+const RESCUING: [&str; 2] = ["begin", "body_statement"];
+const LOOPS: &str = "block do_block for lambda until until_modifier while while_modifier";
+/// Where one of these is out of place, the parser takes it for a name.
+const KEYWORDS: &str = "and do else elsif end ensure in or rescue then when";
+
 pub struct Item<'a> {
     pub node: Node<'a>,
     pub kind: &'a str,
@@ -41,11 +46,28 @@ pub struct Meaning<'a> {
     pub heredocs: u64,
 }
 
-/// None if the method binds or reads its locals in a way that is not followed here.
+/// None if the method binds or reads its locals in a way that is not followed here, or Ruby would not compile it.
 pub fn of<'a>(root: Node<'a>, source: &'a [u8]) -> Option<Meaning<'a>> {
     let mut reader = Reader { source, scopes: vec![Vec::new()], heredocs: 0, methods: 0 };
     let root = reader.item(&mut root.walk(), None, 0)?;
     (reader.methods == 1).then_some(Meaning { root, heredocs: reader.heredocs })
+}
+
+/// What the parser accepts and Ruby does not, so that no call gets anywhere.
+fn is_refused(node: Node<'_>, field: Option<&str>, text: &[u8]) -> bool {
+    let mut around = std::iter::successors(Some(node), Node::parent).skip(1);
+    let has_child = |outer: Node<'_>, kind| outer.children(&mut outer.walk()).any(|it| parser::kind(it) == kind);
+    match parser::kind(node) {
+        "else" => around.next().is_some_and(|it| RESCUING.contains(&parser::kind(it)) && !has_child(it, "rescue")),
+        "break" | "next" | "redo" => !around.any(|it| LOOPS.split(' ').any(|kind| kind == parser::kind(it))),
+        "retry" => !around.any(|it| parser::kind(it).starts_with("rescue")),
+        "constant" if field == Some("left") => around.next().is_some_and(|it| parser::kind(it) == "assignment"),
+        "identifier" if KEYWORDS.split(' ').any(|word| word.as_bytes() == text) => match field {
+            Some("method") => around.next().is_some_and(|call| parser::field(call, "receiver").is_none()),
+            field => field != Some("name"),
+        },
+        _ => false,
+    }
 }
 
 struct Reader<'a> {
@@ -64,6 +86,7 @@ impl<'a> Reader<'a> {
         match kind {
             _ if depth > DEEPEST => return None,
             _ if !node.is_named() => {}
+            _ if is_refused(node, field, own) => return None,
             "in_clause" | "match_pattern" | "test_pattern" | "class" | "module" | "singleton_class" => return None,
             // `/(?<year>\d+)/ =~ text` makes a local.
             "regex" if ["(?<", "(?'"].iter().any(|it| text(node, self.source).contains(it)) => {
