@@ -16,6 +16,9 @@
 //! - the changed lines ran outside a test, or one of its blocks ran in a test that did not call it;
 //! - it has pattern matching, `binding`, `eval`, numbered parameters or another `def`;
 //! - the repository lacks the text that was recorded.
+//!
+//! A template has lines in the map only if its compiled code kept each tag on its line. It is followed as the method
+//! that `impact_syntax::erb` makes of it.
 
 use std::ops::RangeInclusive;
 
