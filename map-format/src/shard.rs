@@ -38,6 +38,16 @@ pub enum Unit {
     },
 }
 
+impl Unit {
+    /// The file and line, unless it is a probe's.
+    pub fn place(&self) -> Option<(&str, u32)> {
+        match self {
+            Self::Line { path, line } | Self::Entry { path, line } => Some((path, *line)),
+            Self::Probe { .. } => None,
+        }
+    }
+}
+
 /// Where hits are credited when no case is.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Credit {

@@ -31,9 +31,8 @@ type Digest<'a> = (Vec<(u32, &'a NodeSet)>, NodeSet);
 /// Line 0 stands for a file that was read.
 fn place_of(unit: &Unit) -> Option<(&str, u32)> {
     match unit {
-        Unit::Line { path, line } | Unit::Entry { path, line } => Some((path, *line)),
         Unit::Probe { topic: Topic::Read, key } => Some((key, 0)),
-        Unit::Probe { .. } => None,
+        _ => unit.place(),
     }
 }
 

@@ -170,7 +170,7 @@ fn add_lines<'r>(
         if let Unit::Probe { topic: Topic::Loaded | Topic::LoadedByChild, key } = unit {
             trace.loaded.insert(key.clone());
         }
-        let Some((path, line)) = place_of(unit) else { continue };
+        let Some((path, line)) = unit.place() else { continue };
         if !files.contains_key(path) {
             let blob = sources.blob(path).cloned();
             let is_as_recorded = blob.is_some() && map.find_file(path)?.is_some_and(|(_, entry)| entry.blob == blob);
@@ -204,7 +204,7 @@ fn add_cases(trace: &mut Trace, roster: &Roster, (boot, recording): (usize, &Rec
         match origin {
             Origin::Process => shared |= units,
             Origin::Load { path, .. } => {
-                let is_own = |unit: &u32| place_of(&recording.units[*unit as usize]).is_some_and(|it| it.0 == path);
+                let is_own = |unit: &u32| recording.units[*unit as usize].place().is_some_and(|it| it.0 == path);
                 own_loads.extend(units.iter().filter(is_own));
                 shared.extend(units);
             }
@@ -213,13 +213,6 @@ fn add_cases(trace: &mut Trace, roster: &Roster, (boot, recording): (usize, &Rec
     }
     trace.shared.0.extend(Runs::of(&shared, places).0);
     trace.own_loads.0.extend(Runs::of(&own_loads, places).0);
-}
-
-fn place_of(unit: &Unit) -> Option<(&str, u32)> {
-    match unit {
-        Unit::Line { path, line } | Unit::Entry { path, line } => Some((path, *line)),
-        Unit::Probe { .. } => None,
-    }
 }
 
 fn checksum(bytes: &[u8]) -> [u8; 8] {

@@ -160,6 +160,7 @@ pub fn of(reason: &Reason) -> String {
         Reason::LoadedUnparsed => "it will be loaded, and does not parse".into(),
         Reason::DefinitionsUnknown => "the tests load it, and what it defines is not known".into(),
         Reason::MayFailToLoad(path) => format!("{path} may fail to load"),
+        Reason::RunsAtBoot(name) if name.ends_with(" =") => format!("{name} … runs while the app boots"),
         Reason::RunsAtBoot(name) => format!("{name} runs while the app boots"),
         Reason::NewAtBoot(path) => format!("{path} is new, and runs as the app boots"),
         Reason::MayAffectAnything(name) => format!("{name} runs as its file loads, and may affect anything"),
