@@ -46,6 +46,7 @@ module ImpactRunner
 
       class << self
         def start(state)
+          ENV.delete(ENV.fetch(WARM_UP))
           Resident.native.begin(state)
           Resident.native.note_read($PROGRAM_NAME)
           @paused_at = 0
