@@ -54,7 +54,8 @@ impl Checkout {
     }
 
     pub fn run(&self, command: &str) -> Outcome {
-        let run = self.folder.shell(&format!("{}; {command}", *WITHOUT_RUBYGEMS));
+        // An edit may make a loop endless. That counts as a suite that does not load.
+        let run = self.folder.shell(&format!("ulimit -t 20; {}; {command}", *WITHOUT_RUBYGEMS));
         self.last_run.replace(run.to_string());
         Outcome::read(&run)
     }
