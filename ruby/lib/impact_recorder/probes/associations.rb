@@ -4,6 +4,7 @@ module ImpactRecorder
   module Probes
     # The models whose associations something other than Active Record goes through. It would meet a new one unnamed.
     module Associations
+      # All other public ways to list them go through these.
       module Listing
         def reflections
           Associations.note(self, caller_locations(1, 1).first)
