@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use impact_model::{CaseId, Edit, NodeSet, SymbolKind, Topic, cases_of, conventions, others_of, symbols_of, text};
+use impact_model::{
+    CaseId, Edit, NodeSet, SymbolKind, Topic, cases_of, conventions, others_of, reference, symbols_of, text,
+};
 
 use super::requires::required_by;
 use super::{branches, roles};
@@ -83,8 +85,8 @@ fn fails_to_load(cx: &Cx<'_>, path: &str, out: &mut Steps) {
     out.reach(loading, Signal::File, Reason::Loads(path.to_owned()));
 }
 
-/// A statement that ran what differs, or named what is gone, may raise. So may the rest of a file that has lost a
-/// `require`, a mixin or a superclass.
+/// A statement that ran what differs, or names what is gone or unknown, may raise. So may the rest of a file that has
+/// lost a `require`, a mixin or a superclass.
 fn may_raise(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
     let (code, symbol) = (changed.code, changed.code.symbol());
     let is_ground = roles::is_require(code) || conventions::hook_of_mixin(&symbol.name).is_some();
@@ -102,6 +104,9 @@ fn may_raise(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
             out.touch(cx.facts.lookup_any(Topic::User, others), Signal::Uses, Reason::Loads(code.path().to_owned()));
         }
     }
+    if changed.head && changed.edit != Edit::Removed && !code.view.is_test() && names_unknown_constant(cx, changed) {
+        out.suspect_because(Suspect::Raising(code.path().to_owned()), Reason::LoadMayRaise(code.path().to_owned()));
+    }
     let mut statements = code.ran();
     if symbols_of(&statements).next().is_some() {
         statements = branches::runners(cx, changed);
@@ -116,6 +121,15 @@ fn may_raise(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
     for (_, file) in cx.facts.files_of(&statements).filter(|(_, file)| !file.is_test) {
         out.suspect_because(Suspect::Raising(file.path.clone()), Reason::LoadMayRaise(file.path.clone()));
     }
+}
+
+/// Whether a statement has come to name a constant that is not the project's or Ruby's, and is new to its file.
+fn names_unknown_constant(cx: &Cx<'_>, changed: Changed<'_>) -> bool {
+    let (code, old) = (changed.latest, &cx.source(changed.id.0).old);
+    let was_named = |name| old.symbols.iter().any(|it| it.head.refs.iter().any(|(_, word)| word == name));
+    let is_known = |name| code.resolve(name).is_some() || cx.is_new_constant(name) || cx.is_foreign(name);
+    let mut constants = code.symbol().head.refs.iter().filter(|(kind, _)| *kind == reference::CONSTANT);
+    !code.kind().is_method() && constants.any(|(_, name)| !is_known(name) && !was_named(name))
 }
 
 fn classes_in<'a>(cx: &Cx<'_>, view: &'a View<'a>) -> Vec<&'a str> {
