@@ -11,7 +11,7 @@ pub type Variables = BTreeMap<OsString, OsString>;
 
 /// The resident's socket, for a process that may hand its work to a checkpoint.
 pub const SOCKET: &str = "IMPACT_RESIDENT";
-/// Set in a boot that leaves checkpoints, and runs no test. It may name a variable that was set only for Ruby's start.
+/// Set in a boot that leaves checkpoints, and runs no test.
 pub const WARM_UP: &str = "IMPACT_WARM_UP";
 /// The test helpers that the planned files would load first anyway.
 pub const HELPERS: &str = "IMPACT_HELPERS";

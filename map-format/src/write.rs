@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use zerocopy::{FromZeros, IntoBytes};
 
-use crate::layout::{CHUNK, FORMAT_VERSION, Header, LinesRecord, MAGIC, SECTIONS};
+use crate::layout::{CHUNK, FORMAT_VERSION, Header, LinesRecord, MAGIC};
 use crate::patch::Patch;
 use crate::set_ref::SetRef;
 use crate::{Error, FileData, MapData, Result, codec, runs, table};
@@ -13,7 +13,6 @@ use impact_model::{FIRST_SCOPE, FIRST_SYMBOL, NODE_LIMIT, NodeSet};
 
 /// Bounds the memory that sets take between being encoded and being found equal.
 const SETS_AT_ONCE: usize = 1 << 13;
-const FILES_AT_ONCE: usize = 1 << 10;
 
 /// Stores equal sets once.
 #[derive(Default)]
@@ -58,46 +57,15 @@ fn single(records: Vec<Vec<u8>>) -> Table {
     (records, count)
 }
 
-fn join(mut header: Header, tables: [Table; SECTIONS]) -> Result<Vec<u8>> {
-    let mut bytes = vec![0; size_of::<Header>()];
-    // Each record also has an offset and a checksum.
-    bytes.reserve(tables.iter().flat_map(|(records, _)| records).map(|it| it.len() + 8).sum::<usize>() + 4 * SECTIONS);
-    for (extent, (records, items)) in header.sections.iter_mut().zip(tables) {
-        *extent = table::append(&mut bytes, &records, items)?;
-    }
-    header.length = (bytes.len() as u64).into();
-    header.content = crc32fast::hash(&bytes[size_of::<Header>()..]).into();
-    header.checksum = header.expected_checksum().into();
-    bytes[..size_of::<Header>()].copy_from_slice(header.as_bytes());
-    Ok(bytes)
-}
-
 impl MapData {
     /// The file of a map with no segments. Equal data gives equal bytes.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        join(self.whole_header()?, self.tables(None))
-    }
-
-    /// The same, in the memory that the files took.
-    pub fn into_bytes(mut self) -> Result<Vec<u8>> {
-        let (header, tables) = (self.whole_header()?, self.tables(None));
-        std::mem::take(&mut self.files).into_par_iter().for_each(drop);
-        drop(self);
-        join(header, tables)
+        let symbols = self.files.iter().map(|file| file.outline.symbols.len()).sum();
+        self.to_layer(None, symbols, self.cases.iter().fold(0, |sum, case| sum.saturating_add(case.micros)))
     }
 
     /// The two numbers are those of the whole map.
     pub(crate) fn to_layer(&self, patch: Option<&Patch>, symbols: usize, suite_micros: u64) -> Result<Vec<u8>> {
-        join(self.header(patch, symbols, suite_micros)?, self.tables(patch))
-    }
-
-    fn whole_header(&self) -> Result<Header> {
-        let symbols = self.files.iter().map(|file| file.outline.symbols.len()).sum();
-        self.header(None, symbols, self.cases.iter().fold(0, |sum, case| sum.saturating_add(case.micros)))
-    }
-
-    /// As much of it as does not depend on the tables.
-    fn header(&self, patch: Option<&Patch>, symbols: usize, suite_micros: u64) -> Result<Header> {
         let most =
             patch.map_or(self.cases.len().max(self.scopes.len()), |it| it.counts.cases.max(it.counts.scopes) as usize);
         if most >= FIRST_SCOPE as usize {
@@ -108,31 +76,38 @@ impl MapData {
         }
 
         let mut header = Header::new_zeroed();
+        let (tables, mut bytes) = (self.tables(patch), vec![0; size_of::<Header>()]);
+        // Each record also has an offset and a checksum.
+        bytes.reserve(
+            tables.iter().flat_map(|(records, _)| records).map(|it| it.len() + 8).sum::<usize>() + 4 * tables.len(),
+        );
+        for (extent, (records, items)) in header.sections.iter_mut().zip(tables) {
+            *extent = table::append(&mut bytes, &records, items)?;
+        }
         header.magic = MAGIC;
         // A map of format 1 that has travelled arrives as it was.
         header.version = if self.info.maker.is_some() { FORMAT_VERSION } else { 1 }.into();
+        header.length = (bytes.len() as u64).into();
+        header.content = crc32fast::hash(&bytes[size_of::<Header>()..]).into();
         header.symbols = (symbols as u32).into();
         header.suite_micros = suite_micros.into();
-        Ok(header)
+        header.checksum = header.expected_checksum().into();
+        bytes[..size_of::<Header>()].copy_from_slice(header.as_bytes());
+        Ok(bytes)
     }
 
     /// In the order of [`crate::layout::Section`].
-    fn tables<'a>(&'a self, patch: Option<&Patch>) -> [Table; SECTIONS] {
+    fn tables<'a>(&'a self, patch: Option<&Patch>) -> [Table; crate::layout::SECTIONS] {
         let mut sets = Sets::default();
         let sets_of = |file: &'a FileData| file.ran.iter().chain(file.lines.iter().map(|(_, nodes)| &**nodes));
-        let (mut outlines, mut lines) = (Vec::new(), Vec::new());
-        for files in self.files.chunks(FILES_AT_ONCE) {
-            let mut stored = sets.store(files.iter().flat_map(sets_of)).into_iter();
-            let of_file = |file: &FileData| -> (Vec<SetRef>, LinesRecord) {
-                let ran = stored.by_ref().take(file.ran.len()).collect();
-                (ran, file.lines.iter().map(|(line, _)| *line).zip(stored.by_ref()).collect())
-            };
-            let of_files: Vec<_> = files.iter().map(of_file).collect();
-            let pack = |(file, (ran, lines)): (&FileData, _)| (codec::pack(&(&file.outline, ran)), codec::pack(&lines));
-            let packed: (Vec<_>, Vec<_>) = files.par_iter().zip(of_files).map(pack).unzip();
-            outlines.extend(packed.0);
-            lines.extend(packed.1);
-        }
+        let mut stored = sets.store(self.files.iter().flat_map(sets_of)).into_iter();
+        let of_file = |file: &FileData| -> (Vec<SetRef>, LinesRecord) {
+            let ran = stored.by_ref().take(file.ran.len()).collect();
+            (ran, file.lines.iter().map(|(line, _)| *line).zip(stored.by_ref()).collect())
+        };
+        let of_files: Vec<_> = self.files.iter().map(of_file).collect();
+        let pack = |(file, (ran, lines)): (&FileData, _)| (codec::pack(&(&file.outline, ran)), codec::pack(&lines));
+        let (outlines, lines) = self.files.par_iter().zip(of_files).map(pack).unzip();
         let of_scopes = sets.store(self.scopes.iter().map(|(_, reaches)| reaches));
         let of_keys = sets.store(self.keys.values());
         [

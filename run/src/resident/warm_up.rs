@@ -1,6 +1,5 @@
 //! Starts and ends the boots that leave checkpoints.
 
-use std::ffi::OsStr;
 use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -19,9 +18,6 @@ use crate::suite::{Log, Watchdog};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const LOG_LINES_SHOWN: usize = 20;
-/// The limit that Ruby reaches by itself in a long run. With the one that it starts from, a fork's first test often
-/// waits for a collection of the whole heap.
-const COLLECTION_LIMIT: (&str, &str) = ("RUBY_GC_OLDMALLOC_LIMIT", "134217728");
 
 pub struct Ending {
     pub number: u64,
@@ -91,9 +87,6 @@ impl WarmUps {
         let mut process = Command::new(&recipe.words[0]);
         process.args(&recipe.words[1..]).current_dir(&recipe.folder).env_clear().envs(&recipe.variables);
         process.env("IMPACT_RUN", self.folder()).env("IMPACT_SHARDS", self.folder()).env(WARM_UP, "1");
-        if !recipe.variables.contains_key(OsStr::new(COLLECTION_LIMIT.0)) {
-            process.env(COLLECTION_LIMIT.0, COLLECTION_LIMIT.1).env(WARM_UP, COLLECTION_LIMIT.0);
-        }
         process.process_group(self.watchdog.group().as_raw_nonzero().get()).stdin(Stdio::null());
         self.log.take_output_of(&mut process)?;
         process.spawn().map_err(Error::io("run", Path::new(&recipe.words[0])))

@@ -88,8 +88,7 @@ impl Saves {
                 Err(_) => quiet_at = Some(Instant::now() + LONG_QUIET),
             }
             // Also when nothing has changed, or a log that grows would keep this busy.
-            let until_quiet = quiet_at.and_then(|at| at.checked_duration_since(Instant::now()));
-            std::thread::sleep(until_quiet.map_or(LOOK_INTERVAL, |time| time.min(LOOK_INTERVAL)));
+            std::thread::sleep(LOOK_INTERVAL);
             if quiet_at.is_none() {
                 self.looked_at = Instant::now();
                 return Ok(changed);

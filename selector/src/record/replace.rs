@@ -72,7 +72,10 @@ pub fn store(
     let keeps_old = mode == Mode::Update || (lacking > 0 && !new.info.partial.is_empty());
     let map = match old.filter(|_| keeps_old) {
         Some(old) => updated(project, &old, (new, snapshot), lacking)?,
-        None => Map::from_bytes(finish(project, new)?.into_bytes()?)?,
+        None => {
+            // Freeing a large map piece by piece takes a second, and the process is about to end.
+            Map::from_bytes(std::mem::ManuallyDrop::new(finish(project, new)?).to_bytes()?)?
+        }
     };
     if mode == Mode::Replace && lacking > 0 {
         let fate = if keeps_old { "what the old map knew of them is kept" } else { "they now count as not recorded" };

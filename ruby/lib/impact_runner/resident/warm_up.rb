@@ -46,7 +46,6 @@ module ImpactRunner
 
       class << self
         def start(state)
-          ENV.delete(ENV.fetch(WARM_UP))
           Resident.native.begin(state)
           Resident.native.note_read($PROGRAM_NAME)
           @paused_at = 0
