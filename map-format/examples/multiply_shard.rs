@@ -14,7 +14,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let original = std::fs::read(source)?;
     for copy in 0..copies.parse::<u32>()? {
         let mut bytes = shard::preamble();
-        for record in shard::records(&original)? {
+        for record in shard::records(&original[..])? {
             let mut record = record?;
             if let Record::CaseEnded { result, .. } = &mut record {
                 result.name += &format!("_{copy}");

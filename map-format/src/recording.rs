@@ -1,6 +1,7 @@
 //! The shards of one recording, joined: who hit what, in one numbering of units.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::{Read, Seek};
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
@@ -139,7 +140,7 @@ impl Process {
 
 impl Recording {
     /// Adds one shard. Call [`Self::finish`] after the last.
-    pub fn add_shard(&mut self, bytes: &[u8]) -> Result<()> {
+    pub fn add_shard(&mut self, mut source: impl Read + Seek) -> Result<()> {
         let mut process = Process::default();
         // Numbered in the process's order, by file and line, its hits need little sorting and lie close together.
         let mut paths = FxHashSet::<Arc<str>>::default();
@@ -152,14 +153,15 @@ impl Recording {
             }
             (number, unit)
         };
-        let mut units: Vec<(u32, Unit)> = shard::units(bytes)?.map(with_shared_path).collect();
+        let mut units: Vec<(u32, Unit)> = shard::units(&mut source)?.map(with_shared_path).collect();
         units.sort_unstable_by_key(|(number, _)| *number);
         units.into_iter().for_each(|(number, unit)| process.numbers.insert(number, self.number(unit)));
-        let mut bodies = shard::bodies(bytes)?.peekable();
+        source.rewind()?;
+        let mut bodies = shard::bodies(source)?.peekable();
         while bodies.peek().is_some() {
             let batch: Vec<_> = bodies.by_ref().take(RECORDS_AT_ONCE).collect();
             let translated: Vec<_> =
-                batch.into_par_iter().map(|body| process.translate(codec::decode(body?)?)).collect();
+                batch.into_par_iter().map(|body| process.translate(codec::decode(&body?)?)).collect();
             for record in translated {
                 let (record, hits) = record?;
                 self.apply(&mut process, record, hits);

@@ -5,6 +5,7 @@
 //! closed between tests. A line or key is described once and given a number; a case's record has a roaring bitmap of
 //! those numbers. Shards do not outlive a release: they are merged by the version that wrote them.
 
+use std::io::Read;
 use std::sync::Arc;
 
 use roaring::RoaringBitmap;
@@ -167,42 +168,53 @@ fn was_finished(bytes: &[u8]) -> bool {
 }
 
 /// The records of a shard. A torn last record ends it quietly; any other damage is an error.
-pub fn records(bytes: &[u8]) -> Result<impl Iterator<Item = Result<Record>> + '_> {
-    Ok(bodies(bytes)?.map(|body| codec::decode(body?)))
+pub fn records(shard: impl Read) -> Result<impl Iterator<Item = Result<Record>>> {
+    Ok(bodies(shard)?.map(|body| codec::decode(&body?)))
 }
 
-/// The bytes of each record, checked but not decoded.
-pub(crate) fn bodies(bytes: &[u8]) -> Result<impl Iterator<Item = Result<&[u8]>>> {
-    let mut rest = match bytes.strip_prefix(MAGIC).map(<[u8]>::split_first_chunk) {
-        Some(Some((version, rest))) => match u32::from_le_bytes(*version) {
-            VERSION => rest,
-            found => return Err(Error::Version { found, supported: VERSION }),
-        },
-        _ if preamble().starts_with(bytes) => &[],
-        _ => return Err(Error::Foreign),
-    };
+/// Fewer bytes only if the shard ends before.
+fn next_bytes(shard: &mut impl Read, count: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(count);
+    shard.take(count as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn next_body(shard: &mut impl Read) -> Result<Option<Vec<u8>>> {
+    let frame = next_bytes(shard, 8)?;
+    let (&[length, checksum], _) = frame.as_chunks() else { return Ok(None) };
+    let length = u32::from_le_bytes(length) as usize;
+    if length > RECORD_LIMIT {
+        return Err(Error::Damaged("a record claims an impossible size"));
+    }
+    let body = next_bytes(shard, length)?;
+    if body.len() < length {
+        return if was_finished(&body) { Err(Error::Damaged("a record runs past the end")) } else { Ok(None) };
+    }
+    let is_sound = crc32fast::hash(&body) == u32::from_le_bytes(checksum);
+    if is_sound { Ok(Some(body)) } else { Err(Error::Damaged("a checksum does not match")) }
+}
+
+/// The bytes of each record, checked but not decoded. A shard can be far larger than the map, so it is read in pieces.
+pub(crate) fn bodies(mut shard: impl Read) -> Result<impl Iterator<Item = Result<Vec<u8>>>> {
+    let start = next_bytes(&mut shard, preamble().len())?;
+    if !preamble().starts_with(&start) {
+        let version = start.strip_prefix(MAGIC).and_then(<[u8]>::first_chunk).ok_or(Error::Foreign)?;
+        return Err(Error::Version { found: u32::from_le_bytes(*version), supported: VERSION });
+    }
+    let mut rest = Some(shard);
     Ok(std::iter::from_fn(move || {
-        let (length, after_length) = std::mem::take(&mut rest).split_first_chunk()?;
-        let (checksum, after_checksum) = after_length.split_first_chunk()?;
-        let length = u32::from_le_bytes(*length) as usize;
-        if length > RECORD_LIMIT {
-            return Some(Err(Error::Damaged("a record claims an impossible size")));
-        }
-        let Some((body, after_body)) = after_checksum.split_at_checked(length) else {
-            return was_finished(after_checksum).then_some(Err(Error::Damaged("a record runs past the end")));
-        };
-        if crc32fast::hash(body) != u32::from_le_bytes(*checksum) {
-            return Some(Err(Error::Damaged("a checksum does not match")));
-        }
-        rest = after_body;
-        Some(Ok(body))
+        let body = next_body(rest.as_mut()?).transpose();
+        rest.take_if(|_| !matches!(body, Some(Ok(_))));
+        body
     }))
 }
 
 /// The units that a shard describes before any damage, each with its number.
-pub(crate) fn units(bytes: &[u8]) -> Result<impl Iterator<Item = (u32, Unit)> + '_> {
+pub(crate) fn units(shard: impl Read) -> Result<impl Iterator<Item = (u32, Unit)>> {
     let tag = codec::encode(&Record::Unit(0, Unit::Line { path: "".into(), line: 0 }))[0];
-    let unit =
-        |body| if let Ok(Record::Unit(number, unit)) = codec::decode(body) { Some((number, unit)) } else { None };
-    Ok(bodies(bytes)?.map_while(Result::ok).filter(move |body| body.first() == Some(&tag)).filter_map(unit))
+    let unit = |body: Vec<u8>| match codec::decode(&body) {
+        Ok(Record::Unit(number, unit)) => Some((number, unit)),
+        _ => None,
+    };
+    Ok(bodies(shard)?.map_while(Result::ok).filter(move |body| body.first() == Some(&tag)).filter_map(unit))
 }

@@ -16,7 +16,7 @@ fn shards_of(project: &Project) -> Vec<Vec<u8>> {
 
 fn join(shards: &[Vec<u8>]) -> Result<Recording> {
     let mut recording = Recording::default();
-    shards.iter().try_for_each(|shard| recording.add_shard(shard))?;
+    shards.iter().try_for_each(|shard| recording.add_shard(std::io::Cursor::new(shard)))?;
     recording.finish();
     Ok(recording)
 }
@@ -46,7 +46,7 @@ fn forged_shard() {
     let sample = sample::recorded();
     let project = impact_selector::Project::find(sample.cwd()).unwrap();
     let snapshot = Snapshot { files: project.repo.files(None).unwrap(), unstable: Default::default() };
-    let bodies = |shard: &Vec<u8>| shard::records(shard).unwrap().map(|record| encode(&record.unwrap())).collect();
+    let bodies = |shard: &Vec<u8>| shard::records(&shard[..]).unwrap().map(|record| encode(&record.unwrap())).collect();
     let sound: Vec<Vec<Vec<u8>>> = shards_of(&sample).iter().map(bodies).collect();
     driver::run("forged_shard", 400, |random| {
         let mut shards = sound.clone();

@@ -96,7 +96,7 @@ end";
         .record(&["--", "sh", "-c", "ruby -Ilib -Itest test/app_test.rb && cp \"$IMPACT_SHARDS\"/*.shard ../shard"])
         .success();
     let mut recording = Recording::default();
-    recording.add_shard(&std::fs::read(project.path("../shard")).unwrap()).unwrap();
+    recording.add_shard(std::fs::File::open(project.path("../shard")).unwrap()).unwrap();
     recording.units.retain(|unit| matches!(unit, Unit::Probe { topic: Topic::Cutoff, .. }));
     assert_eq!(recording.units, [Unit::Probe { topic: Topic::Cutoff, key: "lib/app.rb:3".into() }]);
 }

@@ -122,7 +122,7 @@ proptest! {
     #[test]
     fn records_in_any_order_are_joined_or_refused(shards in prop::collection::vec(arbitrary::records(), 1..4)) {
         let mut recording = Recording::default();
-        shards.iter().for_each(|records| drop(recording.add_shard(&shard_of(records))));
+        shards.iter().for_each(|records| drop(recording.add_shard(std::io::Cursor::new(shard_of(records)))));
         recording.finish();
         let hits = recording.cases.iter().map(|case| case.hits.units()).chain(recording.scopes.values().cloned());
         prop_assert!(hits.flatten().all(|unit| (unit as usize) < recording.units.len()));

@@ -5,6 +5,8 @@ mod overlay;
 mod replace;
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::BufReader;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -46,10 +48,10 @@ pub fn read_shards(folder: &Path, progress: &ProgressBar, warn: &mut dyn FnMut(S
     let mut recording = Recording::default();
     let mut untraced: BTreeMap<String, usize> = BTreeMap::new();
     for path in progress.wrap_iter(paths.iter()).filter(|path| path.is_file()) {
-        let bytes = || std::fs::read(path).map_err(Error::io("read", path));
         match path.extension().and_then(|it| it.to_str()) {
             Some(shard::EXTENSION) => {
-                if let Err(error) = recording.add_shard(&bytes()?) {
+                let shard = File::open(path).map_err(Error::io("read", path))?;
+                if let Err(error) = recording.add_shard(BufReader::with_capacity(1 << 16, shard)) {
                     recording.incomplete.insert("a shard could not be read".into());
                     warn(format!("cannot use all of {}: {error}", path.display()));
                 }
@@ -68,7 +70,8 @@ pub fn read_shards(folder: &Path, progress: &ProgressBar, warn: &mut dyn FnMut(S
                 let written = path.metadata().and_then(|it| it.modified()).map_err(Error::io("read", path))?
                     + Duration::from_millis(1);
                 recording.add_untraced(written.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64));
-                *untraced.entry(String::from_utf8_lossy(&bytes()?).into_owned()).or_default() += 1;
+                let reason = std::fs::read(path).map_err(Error::io("read", path))?;
+                *untraced.entry(String::from_utf8_lossy(&reason).into_owned()).or_default() += 1;
             }
             _ => {}
         }
