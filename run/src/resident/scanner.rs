@@ -31,6 +31,7 @@ pub struct Scanner {
     repo: Repo,
     tree: Tree,
     settings: Stamps,
+    index: (Stamps, Option<u64>),
     /// The most recently used last.
     views: Vec<View>,
     versions: u64,
@@ -43,14 +44,18 @@ fn stamps(paths: impl IntoIterator<Item = PathBuf>) -> Stamps {
     paths.into_iter().map(|path| (path.clone(), stamp(&path))).collect()
 }
 
+fn are_current(known: &Stamps) -> bool {
+    stamps(known.iter().map(|(path, _)| path.clone())) == *known
+}
+
 impl Scanner {
     /// `wake` is called, on another thread, when something may have changed.
     pub fn new(project: &Project, scratch: &Path, wake: Waker) -> Result<Self> {
         let cookies = TempDir::with_prefix_in("impact-cookies-", scratch).map_err(Error::io("write to", scratch))?;
         let (root, repo) = (project.root.clone(), Repo::open(project.repo.top(), &project.root));
-        let settings = stamps(repo.setting_files());
+        let (settings, index) = (stamps(repo.setting_files()), (stamps(repo.index_file()), repo.digest_of_index()));
         let tree = Tree::watch(&repo, cookies.path(), wake.clone());
-        Ok(Self { root, repo, tree, settings, views: Vec::new(), versions: 0, cookies, wake })
+        Ok(Self { root, repo, tree, settings, index, views: Vec::new(), versions: 0, cookies, wake })
     }
 
     /// If not, each look is a whole scan, and nothing tells when to look.
@@ -91,6 +96,17 @@ impl Scanner {
         Ok(view)
     }
 
+    /// Editors and prompts rewrite the index all the time, which alone is no cause to look at every file.
+    fn tracks_the_same_files(&mut self) -> bool {
+        if are_current(&self.index.0) {
+            return true;
+        }
+        let stamp = stamps(self.repo.index_file());
+        self.repo = Repo::open(self.repo.top(), &self.root);
+        let (_, earlier) = std::mem::replace(&mut self.index, (stamp, self.repo.digest_of_index()));
+        earlier.is_some() && earlier == self.index.1
+    }
+
     fn catch_up(&mut self) {
         // What is put in a new folder before it is watched raises no event.
         let is_plain = |path: &PathBuf| {
@@ -102,7 +118,8 @@ impl Scanner {
             .take()
             .filter(|paths| paths.iter().all(is_plain))
             .and_then(|it| it.iter().map(relative).collect());
-        let touched = touched.filter(|_| stamps(self.settings.iter().map(|(path, _)| path.clone())) == self.settings);
+        let has_same_settings = self.tracks_the_same_files() && are_current(&self.settings);
+        let touched = touched.filter(|_| has_same_settings);
         for view in &mut self.views {
             let all = view.touched.take().zip(touched.clone()).map(|(old, new)| old.into_iter().chain(new).collect());
             view.touched = all.filter(|all: &BTreeSet<_>| all.len() <= MOST_PATHS);

@@ -1,11 +1,12 @@
 //! What has to be watched to know of every change that git would show.
 
+use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use gix::Repository;
-use gix::index::entry::Mode;
+use gix::index::entry::{Flags, Mode};
 use impact_model::conventions::is_in_installed_gem;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashSet, FxHasher};
 
 pub fn each(repo: &Repository, prefix: &str, visit: &mut dyn FnMut(&Path)) -> Option<()> {
     let (index, top) = (repo.index_or_empty().ok().filter(|index| !index.is_sparse())?, repo.workdir()?);
@@ -34,8 +35,19 @@ pub fn each(repo: &Repository, prefix: &str, visit: &mut dyn FnMut(&Path)) -> Op
     Some(())
 }
 
+/// Leaves out the times and contents, which `git status` and `git add` rewrite while the working tree stays as it is.
+pub fn digest_of_index(repo: &Repository) -> Option<u64> {
+    let (index, mut digest) = (repo.index_or_empty().ok()?, FxHasher::default());
+    for entry in index.entries() {
+        let is_off_disk = entry.flags.contains(Flags::SKIP_WORKTREE) || entry.mode == Mode::COMMIT;
+        (&**entry.path(&index), entry.mode.bits(), entry.stage_raw(), is_off_disk.then_some(entry.id))
+            .hash(&mut digest);
+    }
+    Some(digest.finish())
+}
+
 pub fn setting_files(repo: &Repository, root: &Path) -> Vec<PathBuf> {
-    let mut files = vec![repo.index_path(), repo.git_dir().join("config.worktree")];
+    let mut files = vec![repo.git_dir().join("config.worktree")];
     files.extend(["config", "info/exclude", "info/attributes"].map(|name| repo.common_dir().join(name)));
     let above = root.ancestors().skip(1).take_while(|folder| repo.workdir().is_some_and(|top| folder.starts_with(top)));
     files.extend(above.flat_map(|folder| [".gitignore", ".gitattributes"].map(|name| folder.join(name))));

@@ -183,7 +183,16 @@ impl Repo {
         self.natively(|repo| folders::each(repo, &self.prefix, visit)).is_some()
     }
 
-    /// The files outside the project that decide what git shows of it.
+    pub fn index_file(&self) -> Option<PathBuf> {
+        self.natively(|repo| Some(repo.index_path()))
+    }
+
+    /// Differs if git has come to track other files, or in another way.
+    pub fn digest_of_index(&self) -> Option<u64> {
+        self.natively(folders::digest_of_index)
+    }
+
+    /// The other files outside the project that decide what git shows of it.
     pub fn setting_files(&self) -> Vec<PathBuf> {
         self.natively(|repo| Some(folders::setting_files(repo, &self.root))).unwrap_or_default()
     }
