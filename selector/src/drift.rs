@@ -16,7 +16,7 @@ use crate::{Result, sources};
 
 const FILE: &str = "drift.bin";
 /// Raise it when the rules change what a drift holds.
-const EDITION: u32 = 5;
+const EDITION: u32 = 6;
 
 /// The outlines that have been parsed, for the next base that has the same versions of files.
 #[derive(Default)]
@@ -56,6 +56,16 @@ impl DriftCache {
 
     /// The drift that some changed files amount to.
     pub fn of(&self, mapped: Mapped<'_>, files: &[ChangedFile]) -> Result<Drift> {
+        self.knowing(mapped, files, &|_| true)
+    }
+
+    /// The same, where it is known which of the files that nothing used to load may be loaded now.
+    pub fn knowing(
+        &self,
+        mapped: Mapped<'_>,
+        files: &[ChangedFile],
+        may_be_loaded: &dyn Fn(&str) -> bool,
+    ) -> Result<Drift> {
         let memory = |path: &str, id: &BlobId, parse: &dyn Fn() -> Outline| {
             let key = (path.to_owned(), id.clone());
             let known = self.known().get(&key).cloned();
@@ -66,7 +76,11 @@ impl DriftCache {
             })
         };
         let mut question = Question { sources: sources::remembering(mapped, files, &memory)?, ..Question::default() };
-        sources::add_newly_loaded(mapped, &mut question, impact_engine::newly_used)?;
+        sources::add_newly_loaded(mapped, &mut question, |map, question| {
+            Ok(Vec::from_iter(
+                impact_engine::newly_used(map, question)?.into_iter().filter(|(path, _)| may_be_loaded(path)),
+            ))
+        })?;
         Ok(impact_engine::drift(mapped.map, &question)?)
     }
 

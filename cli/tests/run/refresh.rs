@@ -254,3 +254,14 @@ fn a_file_that_nothing_loads_any_more_counts_as_new_when_it_is_required_again() 
     assert_eq!(project.map_info()["segments"], 1);
     assert_eq!(reached_by(&project, "lib/app.rb", "# Unpatched", "require 'patch'"), ["AppTest#test_sum"]);
 }
+
+#[test]
+fn a_file_that_only_has_the_name_of_a_constant_leaves_no_test_due() {
+    let project = Project::shop();
+    project.write("script/tax.rb", "$stdout.sync = true\n");
+    project.commit("Add a script");
+    refreshed(&project, 0, &[]);
+    project.edit("lib/invoice.rb", "Tax.on(@cart.total)", "Tax.on(@cart.total + 0)");
+    let report = refreshed(&project, 0, &[]);
+    assert_eq!((&report["refresh"]["recorded"], &report["refresh"]["due"]), (&json!(2), &json!(0)));
+}

@@ -28,6 +28,8 @@ pub struct Run {
     /// The recorded cases, and the test files, that are due unless they ran.
     pub owed: NodeSet,
     pub owed_files: BTreeSet<String>,
+    /// Every test that the differences reach ran to its end, so a file that the run did not load has not come to be.
+    pub has_run_all_owed: bool,
     /// No load broke off, so what a statement did this time is all that it does.
     pub has_whole_loads: bool,
     /// The key of [`Topic::Part`].

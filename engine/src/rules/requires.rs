@@ -106,7 +106,7 @@ pub fn newly_used(cx: &Cx<'_>) -> Vec<(String, BlobId)> {
     for (_, entry) in if constants.is_empty() { Vec::new() } else { cx.facts.files_under("") } {
         let (path, is_unseen) = (entry.path.as_str(), entry.role == FileRole::NotRun && !entry.is_test);
         let is_named = || constants.contains(text::camelize(text::stem(path)).as_str());
-        if is_unseen && conventions::is_ruby(path) && is_named() && !sources.contains(path) {
+        if is_unseen && text::extension(path) == "rb" && is_named() && !sources.contains(path) {
             found.extend(entry.blob.clone().map(|blob| (path.to_owned(), blob)));
         }
     }

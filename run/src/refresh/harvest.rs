@@ -49,8 +49,9 @@ impl Harvest<'_> {
         });
         let fates = self.fates();
         let mut run = self.run(course)?;
+        let has_gone_well = self.has_gone_well(course, &fates);
         // With a new footprint for every case, nothing of the old map is needed, and so nothing stale stays.
-        let is_afresh = self.agenda.is_whole_suite && self.has_gone_well(course, &fates) && recording.is_some();
+        let is_afresh = self.agenda.is_whole_suite && has_gone_well && recording.is_some();
         let kept = Some(map).filter(|_| !is_afresh);
         let (earlier, progress) =
             (Earlier { map: Some(map), is_kept: !is_afresh, may_leave_gaps: false }, progress_bar());
@@ -61,6 +62,7 @@ impl Harvest<'_> {
         let is_trusted = has_whole_footprints(&data);
         let fates = self.judge(&mut data, &fates, is_trusted);
         run.has_whole_loads &= is_trusted && !fates.contains(&Fate::Owed);
+        run.has_run_all_owed = has_gone_well && run.has_whole_loads && run.part.is_none();
         run.whole_files.retain(|_| is_trusted);
         // What a whole run of the command did not load is no part of its suite.
         if self.agenda.is_whole_suite && (self.selection.split.is_some() || !course.is_complete || !is_trusted) {
@@ -170,6 +172,7 @@ impl Harvest<'_> {
             owed_files: self.agenda.owed_files.clone(),
             has_whole_loads: course.errors.is_empty(),
             part: self.selection.split.as_ref().map(|plan| format!("{}/{} {}", plan.part, plan.parts, plan.digest)),
+            ..Run::default()
         })
     }
 

@@ -1,7 +1,7 @@
 //! Adding a run to a map as a segment, and compacting a map whose segments have grown.
 
 use impact_engine::refresh::{self, Fate, Run};
-use impact_map_format::{Info, Map, MapData, NodeSet, Recording, Scope, ScopeKind};
+use impact_map_format::{FileRole, Info, Map, MapData, NodeSet, Recording, Scope, ScopeKind};
 use indicatif::ProgressBar;
 
 use super::{finish, index_recording, maker};
@@ -55,9 +55,13 @@ pub fn lay_over(
     data.keys.retain(|(topic, _), _| !topic.is_derived());
     let drift = |_| {
         let change = Change::from_recording_to(&project.repo, below, snapshot.files)?;
-        DriftCache::default().of(Mapped { project, map: below }, &change.files)
+        let was_loaded =
+            |path: &str| data.file_index(path).is_some_and(|at| data.files[at].entry.role != FileRole::NotRun);
+        let may_be_loaded = |path: &str| !run.has_run_all_owed || was_loaded(path);
+        DriftCache::default().knowing(Mapped { project, map: below }, &change.files, &may_be_loaded)
     };
-    let segment = refresh::segment(below, data, fates, run, &map.map(drift).transpose()?.unwrap_or_default())?;
+    let drift = map.map(drift).transpose()?.unwrap_or_default();
+    let segment = refresh::segment(below, data, fates, run, &drift)?;
     let grown = Map::from_bytes([below.bytes(), &segment.bytes].concat())?;
     match run.part {
         _ if segment.needs_compaction || map.is_none() => compact(Some(project), &grown),
