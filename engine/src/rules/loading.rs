@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use impact_model::{
-    CaseId, Edit, NodeSet, SymbolKind, Topic, cases_of, conventions, others_of, reference, symbols_of, text,
-};
+use impact_model::{CaseId, Edit, NodeSet, SymbolKind, Topic, cases_of, conventions, others_of, reference, text};
 
 use super::requires::required_by;
-use super::{branches, roles};
+use super::roles::Setup;
+use super::{instances, roles};
 use crate::cx::{Changed, Cx, SourceId};
 use crate::reason::Reason;
 use crate::signal::Signal;
 use crate::step::{Note, Steps, Wider};
-use crate::suspect::{Aspect, Suspect};
+use crate::suspect::{Aspect, Force, Suspect};
 use crate::view::{Code, View};
 
 pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
@@ -20,6 +19,8 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         Suspect::Contents(path) => contents(cx, path, out),
         Suspect::Loading(path) => fails_to_load(cx, path, out),
         Suspect::Edit(id) => may_raise(cx, cx.edit(*id), out),
+        Suspect::Statement(id, Force::Computed) => cx.symbol(*id).into_iter().for_each(|it| may_raise_in(it.view, out)),
+        Suspect::Effects(place) if is_at_work(cx, cx.code(*place)) => may_raise_in(cx.code(*place).view, out),
         Suspect::Raising(path) => raising(cx, path, out),
         Suspect::File(id, Aspect::Loads) => show_that_it_loads(cx, *id, out),
         Suspect::File(id, Aspect::Code) if cx.source(*id).file.edit() == Edit::Removed => deleted(cx, *id, out),
@@ -85,42 +86,38 @@ fn fails_to_load(cx: &Cx<'_>, path: &str, out: &mut Steps) {
     out.reach(loading, Signal::File, Reason::Loads(path.to_owned()));
 }
 
-/// A statement that ran what differs, or names what is gone or unknown, may raise. So may the rest of a file that has
-/// lost a `require`, a mixin or a superclass.
+fn may_raise_in(view: &View<'_>, out: &mut Steps) {
+    if !view.is_test() {
+        out.suspect_because(Suspect::Raising(view.path.to_owned()), Reason::LoadMayRaise(view.path.to_owned()));
+    }
+}
+
+/// Whether a statement may do more, as its file loads, than to keep a value or a hook for later.
+fn is_at_work(cx: &Cx<'_>, code: Code<'_>) -> bool {
+    roles::setup(code) == Setup::Other && !instances::is_for_instances(cx, code)
+}
+
+/// A file may raise once it names an unknown constant, or has lost a `require`, a mixin or a superclass. So may one that
+/// relies on such a file, or on an accessor that is gone.
 fn may_raise(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
     let (code, symbol) = (changed.code, changed.code.symbol());
+    if !changed.head || code.view.is_test() {
+        return;
+    }
     let is_ground = roles::is_require(code) || conventions::hook_of_mixin(&symbol.name).is_some();
     let is_superclass = code.kind() == SymbolKind::Class && changed.edit == Edit::Modified;
-    if changed.head && changed.edit != Edit::Added && (is_ground || is_superclass) && !code.view.is_test() {
-        let naming = cx.facts.lookup_any(Topic::Constant, classes_in(cx, code.view));
-        let others = cx.facts.files_of(&naming).filter(|(_, file)| !file.is_test).map(|(_, file)| file.path.as_str());
-        for path in others.chain([code.path()]) {
-            out.suspect_because(Suspect::Raising(path.to_owned()), Reason::LoadMayRaise(path.to_owned()));
-        }
-    } else if changed.head && code.kind() == SymbolKind::Statement && !code.view.is_test() {
-        let mut others = classes_in(cx, code.view);
-        others.retain(|class| code.owner().is_some_and(|own| own != *class && !own.starts_with(&format!("{class}::"))));
-        if !others.is_empty() && loaders(cx, cx.facts.lookup(Topic::Loaded, code.path())).is_lazy {
-            out.touch(cx.facts.lookup_any(Topic::User, others), Signal::Uses, Reason::Loads(code.path().to_owned()));
-        }
+    let has_lost_ground = changed.edit != Edit::Added && (is_ground || is_superclass);
+    if has_lost_ground || (changed.edit != Edit::Removed && names_unknown_constant(cx, changed)) {
+        may_raise_in(code.view, out);
     }
-    if changed.head && changed.edit != Edit::Removed && !code.view.is_test() && names_unknown_constant(cx, changed) {
-        out.suspect_because(Suspect::Raising(code.path().to_owned()), Reason::LoadMayRaise(code.path().to_owned()));
-    }
-    let mut statements = code.ran();
-    if symbols_of(&statements).next().is_some() {
-        statements = branches::runners(cx, changed);
-    }
-    if let (Edit::Removed, Some(name)) = (changed.edit, code.defined().filter(|_| code.is_definition())) {
-        statements |= cx.facts.lookup(Topic::Constant, name);
-    } else if changed.head && changed.edit != Edit::Added && conventions::declares_accessors(&symbol.name) {
+    let mut relying = NodeSet::new();
+    if has_lost_ground {
+        relying = cx.facts.lookup_any(Topic::Constant, classes_in(cx, code.view));
+    } else if changed.edit != Edit::Added && conventions::declares_accessors(&symbol.name) {
         let naming = cx.facts.lookup_any(Topic::Name, symbol.arguments.iter().filter_map(|it| it.literal()));
-        statements |= naming & cx.facts.lookup_any(Topic::User, code.owner());
+        relying = naming & cx.facts.lookup_any(Topic::User, code.owner());
     }
-    statements -= code.outwards().filter_map(Code::node).collect::<NodeSet>();
-    for (_, file) in cx.facts.files_of(&statements).filter(|(_, file)| !file.is_test) {
-        out.suspect_because(Suspect::Raising(file.path.clone()), Reason::LoadMayRaise(file.path.clone()));
-    }
+    cx.symbols_in(&relying).into_iter().for_each(|statement| may_raise_in(statement.view, out));
 }
 
 /// Whether a statement has come to name a constant that is not the project's or Ruby's, and is new to its file.

@@ -2,6 +2,7 @@
 //! and the tests that name it and did not run to their end.
 
 use impact_model::conventions::{self, CAPTURES, METHOD_LISTERS};
+use impact_model::reference::NAME;
 use impact_model::{CaseId, Edit, NodeSet, Outcome, Topic, cases_of};
 
 use super::roles::{self, Role};
@@ -26,18 +27,26 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
     }
     if changed.head && changed.edit != Edit::Added && method.counterpart().is_some() {
         out.touch(naming_on(cx, name, owner), Signal::Names, Reason::RunsCodeNaming(name.to_owned()));
-        // `alias_method`, `private :name` and the like fail, or mean something else, without the method.
-        let captures = |it: Code<'_>| {
-            it.symbol().calls_one_of(CAPTURES) && it.symbol().head.refs.iter().any(|(_, word)| word == name)
+        out.reach(capturing(cx, method), Signal::Names, Reason::RunsCodeNaming(name.to_owned()));
+        // The index lacks a statement that is newer than the map.
+        let is_unrecorded_capture = |it: &Code<'_>| {
+            it.id().is_none() && it.symbol().calls_one_of(CAPTURES) && it.symbol().words(NAME).any(|word| word == name)
         };
-        if method.owner().is_some() && method.view.all().any(captures) {
-            out.suspect(Suspect::Declarations(owner.to_owned()));
-        }
+        method.view.all().filter(is_unrecorded_capture).for_each(|it| out.suspect(Suspect::Effects(it.place())));
     }
     if !method.view.is_test() {
         unproven_tests(cx, name, out);
         untested_callers(cx, name, out);
     }
+}
+
+/// The statements that take a method as it is. `alias_method`, `undef_method` and the like fail, or mean something
+/// else, without it.
+fn capturing(cx: &Cx<'_>, method: Code<'_>) -> NodeSet {
+    let family = method.owner().map(|owner| cx.facts.family(owner)).unwrap_or_default();
+    let is_related = |it: &Code<'_>| it.path() == method.path() || it.owner().is_some_and(|own| family.contains(&own));
+    let naming = cx.symbols_in(&cx.facts.lookup(Topic::Name, &method.symbol().name)).into_iter();
+    naming.filter(|it| it.symbol().calls_one_of(CAPTURES) && is_related(it)).filter_map(Code::node).collect()
 }
 
 /// Reaches whoever may find a method in a list of its class's.

@@ -13,8 +13,8 @@
 //!   on another class selects that class's users, also if it is only handed over: `Audit.install(Cart)`.
 //! - A method that runs during a load and gains a write selects the users of the constant or class that it writes to,
 //!   or the whole suite for a global or `ENV`.
-//! - A method that an autoloaded file calls as it loads, or a `require`, mixin or superclass that the file loses,
-//!   selects all who use that file, since its load may raise.
+//! - The load of a file may raise if a statement of it changes or uses something that did, or if it loses a `require`,
+//!   mixin or superclass. For an autoloaded file that selects all who use it.
 //! - A statement of a test file outside its groups selects who names the matcher or shared group that it defines, or
 //!   the whole suite if it configures the framework or alters someone else's class.
 //! - A factory selects who built one that has its name as a bare call, and who goes through all factories.

@@ -1,5 +1,6 @@
 //! A class's declarations are read by some who never name it: code that lists the subclasses of its ancestors or the
-//! constants of its namespace, and a library that gets it through another class's declaration.
+//! constants of its namespace, and a library that gets it through another class's declaration. A class body that asks
+//! it, or one of its subclasses, for something may keep the answer.
 
 use impact_model::conventions::MODEL_BASE;
 use impact_model::names::Namespace;
@@ -33,26 +34,34 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
     // Another model runs this one's validations and callbacks only on an instance, whose holders are reached anyway.
     let may_read =
         |owner: &str| matches!(suspect, Suspect::Declarations(_)) || !cx.facts.lineage(owner).contains(&MODEL_BASE);
-    // `field :boats, [BoatType]`
-    for statement in
-        cx.symbols_in(&cx.facts.lookup(Topic::Constant, class)).into_iter().filter(|it| is_declaration(*it))
-    {
-        if let Some(owner) = statement.owner().filter(|it| it != class && !cx.is_foreign(it) && may_read(it)) {
-            let reason = Reason::Declares(owner.to_owned(), class.clone());
+    let naming = cx.symbols_in(&cx.facts.lookup_any(Topic::Constant, cx.facts.family(class)));
+    for statement in naming.into_iter().filter(|it| may_keep_an_answer(*it)) {
+        let Some(owner) = statement.owner().filter(|it| it != class && !cx.is_foreign(it) && may_read(it)) else {
+            continue;
+        };
+        let reason = Reason::Declares(owner.to_owned(), class.clone());
+        if is_declaration(statement) {
+            // `field :boats, [BoatType]`
             out.suspect_because(Suspect::Declarations(owner.to_owned()), reason);
+        } else if matches!(suspect, Suspect::Declarations(_)) {
+            // `@limit = Boat.berths`, which may be an accessor or a gem's method, and so leave no trace.
+            out.reach(statement.node().into_iter().collect(), Signal::Names, reason);
         }
     }
 }
 
-/// A call that a class body makes on its class, other than one that mixes a module in.
-fn is_declaration(code: Code<'_>) -> bool {
-    let symbol = code.symbol();
-    matches!(symbol.kind, SymbolKind::Statement | SymbolKind::Block)
-        && symbol.receiver.is_none()
-        && symbol.name.starts_with(char::is_lowercase)
-        && conventions::hook_of_mixin(&symbol.name).is_none()
+/// Whether a statement of the application does more with a class than to mix it in or inherit from it.
+fn may_keep_an_answer(code: Code<'_>) -> bool {
+    matches!(code.kind(), SymbolKind::Statement | SymbolKind::Block | SymbolKind::Branch)
+        && conventions::hook_of_mixin(&code.symbol().name).is_none()
         && !conventions::in_tests(code.path())
         && !conventions::in_config(code.path())
+}
+
+/// A call that a class body makes on its class.
+fn is_declaration(code: Code<'_>) -> bool {
+    let symbol = code.symbol();
+    symbol.kind != SymbolKind::Branch && symbol.receiver.is_none() && symbol.name.starts_with(char::is_lowercase)
 }
 
 #[cfg(test)]
@@ -78,6 +87,25 @@ mod tests {
             tide -> instance Tide",
         );
         assert_eq!(project.edit("lib/types.rb", ":berth", ":name").selected(), "audit query");
+    }
+
+    #[test]
+    fn a_class_body_that_asks_a_subclass_may_keep_the_answer() {
+        let project = Project::new(
+            "--- lib/boats.rb
+            class Boat
+              setting :berths, 1
+            end
+            class Yacht < Boat; end
+            --- lib/quay.rb
+            class Quay
+              @limit = Yacht.berths
+            end
+            --- recorded
+            quay -> instance Quay
+            other ->",
+        );
+        assert_eq!(project.edit("lib/boats.rb", "1", "2").selected(), "quay");
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What the methods of Ruby itself do.
 
-use crate::outline::SymbolKind;
+use crate::outline::{Symbol, SymbolKind};
+use crate::reference;
 
 /// Other calls whose block is a method's body in all but name.
 pub const DEFERRED: &[&str] = &["define_method", "define_singleton_method", "task", "lambda", "proc", "at_exit"];
@@ -28,8 +29,22 @@ pub const ALTERATIONS: &[&str] = &["include", "prepend", "extend", "class_eval",
 pub const SUBCLASS_LISTERS: &[&str] = &["descendants", "subclasses", "each_object"];
 pub const REQUIRES: &[&str] = &["require", "require_relative", "require_dependency", "autoload"];
 /// Calls that take a method as it is at that moment.
-pub const CAPTURES: &[&str] =
-    &["alias", "alias_method", "module_function", "memoize", "private", "protected", "public", "private_class_method"];
+pub const CAPTURES: &[&str] = &[
+    "alias",
+    "alias_method",
+    "module_function",
+    "memoize",
+    "private",
+    "protected",
+    "public",
+    "private_class_method",
+    "undef",
+    "undef_method",
+    "remove_method",
+    "public_class_method",
+    "instance_method",
+    "ruby2_keywords",
+];
 pub const MUTATORS: &[&str] = &[
     "<<", "push", "append", "prepend", "unshift", "concat", "insert", "add", "store", "update", "merge", "delete",
     "clear", "replace", "register",
@@ -226,6 +241,12 @@ pub fn is_shared(target: &str, writer: SymbolKind) -> bool {
         Some('@') => target.starts_with("@@") || writer == SymbolKind::SingletonMethod,
         first => first != Some('.'),
     }
+}
+
+/// Whether a method uses or sets something that outlives every object.
+pub fn shares_state(method: &Symbol) -> bool {
+    let variables = method.words(reference::VARIABLE).filter(|name| !is_of_last_match(name));
+    variables.chain(method.words(reference::WRITES)).any(|name| is_shared(name, method.kind))
 }
 
 pub fn lists_classes(call: &str) -> bool {
