@@ -38,7 +38,7 @@ pub fn spellings<'a>(facts: &'a Facts<'_>, word: &'a str) -> Vec<&'a str> {
 /// The nodes that ran code which has a word, or may compute it.
 pub fn naming(facts: &Facts<'_>, word: &str) -> NodeSet {
     if is_constant(word) {
-        let by_full_name = facts.lookup(Topic::Constant, word) | facts.lookup(Topic::User, word);
+        let by_full_name = facts.lookup_any(Topic::Constant, facts.family(word)) | facts.lookup(Topic::User, word);
         return by_full_name | facts.lookup(Topic::LooseConstant, last_segment(word));
     }
     facts.lookup(Topic::Name, word) | facts.lookup_any(Topic::Pattern, conventions::name_patterns(word))

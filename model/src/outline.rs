@@ -1,6 +1,6 @@
 //! A file as a tree of symbols. Field and variant order is part of the map's format.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,10 @@ impl Refs {
 
     /// Each word's kind and text.
     pub fn iter(&self) -> impl Iterator<Item = (char, &str)> {
+        self.with_places().filter(|(kind, _)| *kind != reference::PLACE)
+    }
+
+    fn with_places(&self) -> impl Iterator<Item = (char, &str)> {
         self.0.split('\n').filter_map(|word| {
             let mut letters = word.chars();
             Some((letters.next()?, letters.as_str()))
@@ -121,6 +125,15 @@ impl Symbol {
     /// The words of one kind, such as [`reference::NAME`].
     pub fn words(&self, wanted: char) -> impl Iterator<Item = &str> {
         self.references().filter(move |(kind, _)| *kind == wanted).map(|(_, word)| word)
+    }
+
+    /// The lines of each statement in which a method names a constant. There are none if any call may get to it.
+    pub fn lines_naming(&self, constant: &str) -> impl Iterator<Item = RangeInclusive<u32>> {
+        let line = |offset: &str| self.first_line.checked_add(offset.parse().ok()?);
+        self.body.refs.with_places().filter(|(kind, _)| *kind == reference::PLACE).filter_map(move |(_, place)| {
+            let (first, last) = place.strip_prefix(constant)?.strip_prefix(' ')?.split_once(' ')?;
+            Some(line(first)?..=line(last)?)
+        })
     }
 
     /// What it writes to. A receiver that is worked out, as in `(paid ? Done : Open).all << it`, may be any

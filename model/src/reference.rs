@@ -14,6 +14,9 @@ pub const PATTERN: char = 'p';
 pub const VARIABLE: char = 'v';
 /// What the code assigns to or mutates: a variable, `CONSTANT`, `Constant.attribute`, or `.attribute` of anything else.
 pub const WRITES: char = 'w';
+/// A statement of a method that names a constant, as lines below the method's first: `Board 12 14`. A constant has all
+/// its places listed, or none.
+pub const PLACE: char = 's';
 
 pub fn is_constant(text: &str) -> bool {
     let is_segment = |part: &str| part.starts_with(char::is_uppercase) && part.chars().all(crate::text::is_word_letter);

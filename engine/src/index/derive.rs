@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::callers;
 use super::known::{Below, Keys, Known};
-use super::state;
+use super::{passers, state};
 
 const FILES_AT_ONCE: usize = 1024;
 
@@ -98,6 +98,12 @@ fn add_constant(keys: &mut Keys, written: &str, resolved: &Resolved, nodes: &Nod
             .filter(|part| !part.is_empty())
             .for_each(|part| add(keys, Topic::LooseConstant, part, nodes));
     }
+}
+
+/// The class that a constant is, or belongs to though the rest of its name is not known.
+fn class_named<'a>(known: &Known<'_>, resolved: &'a Resolved) -> Option<&'a str> {
+    let (Resolved::Whole(full) | Resolved::Partly(full)) = resolved else { return None };
+    (known.class(full).is_some() && known.defines(full)).then_some(full)
 }
 
 struct FileIndexer<'a> {
@@ -221,6 +227,13 @@ impl<'a> FileIndexer<'a> {
                         }
                     };
                     add_constant(keys, word, resolved, nodes);
+                    if let Some(class) = class_named(self.known, resolved) {
+                        let is_in_body = kind == reference::CONSTANT && std::ptr::eq(part, &symbol.body);
+                        match is_in_body.then(|| passers::passing_by(self.file, symbol, word)).flatten() {
+                            Some(passing) => add(keys, Topic::User, class, &(nodes - passing)),
+                            None => add(keys, Topic::User, class, nodes),
+                        }
+                    }
                     if kind == reference::LOOSE_CONSTANT {
                         add(keys, Topic::LooseConstant, reference::last_segment(word), nodes);
                     } else if matches!(resolved, Resolved::Whole(_)) {
@@ -240,6 +253,7 @@ fn add_lookups(data: &MapData, known: &Known<'_>, keys: &mut Keys) {
         let (owner, written) = key.split_once(' ').unwrap_or(("", key));
         let resolved = known.look_up(written, &[owner]);
         add_constant(keys, written, &resolved, nodes);
+        class_named(known, &resolved).into_iter().for_each(|class| add(keys, Topic::User, class, nodes));
         if owner.is_empty() {
             add(keys, Topic::LooseConstant, reference::last_segment(written), nodes);
         } else if resolved != Resolved::Whole(qualify(owner, written)) {
@@ -248,14 +262,12 @@ fn add_lookups(data: &MapData, known: &Known<'_>, keys: &mut Keys) {
     }
 }
 
-/// A class is used by whoever ran its code, named it, made an instance or touched its table, and so
+/// A class is used by whoever ran its code, got to its name, made an instance or touched its table, and so
 /// are all its ancestors.
 fn add_users(data: &MapData, known: &Known<'_>, keys: &mut Keys) {
     let mut own: FxHashMap<String, NodeSet> = FxHashMap::default();
-    for ((topic, name), nodes) in keys.iter() {
-        if *topic == Topic::User || (*topic == Topic::Constant && known.class(name).is_some()) {
-            *own.entry(name.clone()).or_default() |= nodes;
-        }
+    for ((_, name), nodes) in keys.iter().filter(|((topic, _), _)| *topic == Topic::User) {
+        own.insert(name.clone(), nodes.clone());
     }
     for (name, nodes) in data.keys_of(Topic::Instance) {
         *own.entry(name.to_owned()).or_default() |= nodes;

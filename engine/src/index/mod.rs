@@ -3,6 +3,7 @@
 pub(crate) mod callers;
 mod derive;
 mod known;
+mod passers;
 mod state;
 
 pub use derive::derive;

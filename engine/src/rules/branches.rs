@@ -106,8 +106,7 @@ fn text_of<'a>(symbol: &Symbol, file: &'a [u8]) -> Option<&'a [u8]> {
 fn has_memory(cx: &Cx<'_>, method: Code<'_>) -> bool {
     let (symbol, is_kept) = (method.symbol(), !cx.facts.lookup_any(Topic::Kept, method.owner()).is_empty());
     let mut variables = symbol.words(reference::VARIABLE).filter(|name| !conventions::is_of_last_match(name));
-    variables.any(|name| is_kept || conventions::is_shared(name, symbol.kind))
-        || symbol.words(reference::WRITES).any(|target| conventions::is_shared(target, symbol.kind))
+    conventions::shares_state(symbol) || (is_kept && variables.next().is_some())
 }
 
 /// The caches that are filled in the method's own file. Their fills begin in the middle of a call.

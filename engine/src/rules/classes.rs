@@ -1,5 +1,5 @@
-//! A class matters to its users: who ran its code, named it, made an instance or queried its table, and so for
-//! its subclasses and includers.
+//! A class matters to its users: who ran its code, got to a statement that names it, made an instance or queried its
+//! table, and so for its subclasses and includers.
 
 use impact_model::Topic;
 use impact_model::conventions::RAILTIE;
@@ -27,6 +27,11 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
             if cx.facts.class(class).is_none() {
                 // No body opened it, as with `Struct.new`, so its instances were not watched.
                 users |= cx.facts.lookup(Topic::Constant, class);
+            }
+            if cx.is_wary || !cx.outdated.is_empty() {
+                // They may no longer pass by the statements that name it.
+                let naming = cx.facts.lookup_any(Topic::Constant, cx.facts.family(class));
+                users |= if cx.is_wary { naming } else { naming & &cx.outdated };
             }
             out.touch(users, Signal::Uses, Reason::Uses(class.clone()));
             // An instance that is made outside any test may be handed to any of them.

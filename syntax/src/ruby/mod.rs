@@ -9,6 +9,7 @@ mod nodes;
 mod outline;
 pub(crate) mod parser;
 pub mod parting;
+mod places;
 mod reuse;
 mod shortcut;
 mod tokens;

@@ -46,6 +46,10 @@ pub fn last_line(node: Node<'_>) -> u32 {
     node.end_position().row as u32 + 1
 }
 
+pub fn starts_its_line(node: Node<'_>, source: &[u8]) -> bool {
+    source[..node.start_byte()].iter().rev().take_while(|byte| **byte != b'\n').all(u8::is_ascii_whitespace)
+}
+
 pub fn hash(value: impl std::hash::Hash) -> u64 {
     use std::hash::Hasher;
     let mut hasher = std::hash::DefaultHasher::new();

@@ -231,6 +231,11 @@ impl Builder<'_> {
                 self.scan(child, body);
             }
         }
+        let first = whole.start_position().row as u32 + 1;
+        for (constant, lines) in super::places::of_constants(node, self.source) {
+            let place = format!("{constant} {} {}", lines.start() - first, lines.end() - first);
+            self.part(body).refs.add(reference::PLACE, &place);
+        }
     }
 
     fn constant(&mut self, node: Node<'_>, context: Context) {

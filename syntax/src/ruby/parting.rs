@@ -8,14 +8,14 @@
 use std::ops::RangeInclusive;
 
 use super::meaning::{self, Item};
-use super::nodes::{first_line, last_line};
+use super::nodes::{first_line, last_line, starts_its_line};
 use super::parser::parse_whole;
 use super::tokens::{is_literal, text};
 
 type Lines = RangeInclusive<u32>;
 
 /// The kinds of node that are a list of statements.
-const LISTS: &[&str] = &["body_statement", "block_body", "then", "else", "ensure", "begin", "do"];
+pub(super) const LISTS: &[&str] = &["body_statement", "block_body", "then", "else", "ensure", "begin", "do"];
 
 /// Statements that report their line on every way to them, if they do on any. Those that begin with a jump, such as
 /// `while` and `next`, may not: Ruby's optimizer leads other jumps past them.
@@ -115,14 +115,13 @@ impl Search<'_> {
 
     /// Whether all who get to a statement leave a hit on one of its lines.
     fn reports(&self, statement: &Item<'_>) -> bool {
-        let before = self.source[..statement.node.start_byte()].rsplit(|byte| *byte == b'\n').next();
         let head = match statement.kind {
             "if" | "unless" | "elsif" => statement.child("condition"),
             "case" => statement.child("value"),
             _ => Some(statement),
         };
         REPORTING.split_whitespace().any(|kind| kind == statement.kind)
-            && before.is_some_and(|before| before.trim_ascii().is_empty())
+            && starts_its_line(statement.node, self.source)
             && head.is_some_and(|head| {
                 // The line of a statement that starts with a heredoc may be one of the heredoc's.
                 !head.has(&mut |it| it.kind == "heredoc_beginning")
