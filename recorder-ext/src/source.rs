@@ -93,6 +93,7 @@ impl Event {
 pub enum Tracing {
     /// Lines, and the entries that no line shows.
     Lines(&'static Hook),
+    /// A compiled template that has kept its lines. An entry would mark them as unusable.
     OnlyLines(&'static Hook),
     Entries(&'static Hook),
     Everything(&'static Hook),

@@ -25,6 +25,8 @@ pub struct Relevance<'a> {
     /// With how many cases each has.
     narrowest: Vec<(&'a Evidence, u64)>,
     changed: Vec<BTreeSet<&'a str>>,
+    /// The words in the names of the changed methods and statements.
+    topics: BTreeSet<&'a str>,
 }
 
 impl<'a> Relevance<'a> {
@@ -35,7 +37,8 @@ impl<'a> Relevance<'a> {
         narrowest.sort_by_key(|(_, size)| *size);
         narrowest.truncate(MOST_REASONS);
         let changed = findings.files.iter().take(MOST_CHANGED_FILES).map(|file| conventions::name_words(&file.path));
-        Self { map, weights, findings, narrowest, changed: changed.collect() }
+        let topics = findings.symbols.iter().flat_map(|symbol| conventions::plain_words(&symbol.name)).collect();
+        Self { map, weights, findings, narrowest, changed: changed.collect(), topics }
     }
 
     /// From 0 to 1, for a file with so many selected cases, which take so long.
@@ -45,6 +48,7 @@ impl<'a> Relevance<'a> {
             weights.specific_bonus.earned(self.specificity(test)?),
             weights.convention_bonus.earned(findings.conventional.contains(test)),
             weights.nearness_bonus.earned(self.nearness(test)),
+            weights.topic_bonus.earned(self.topicality(test)),
             weights.co_change_bonus.earned(findings.co_changed.get(test).copied().unwrap_or(0.0).sqrt()),
             weights.breadth_bonus.earned((selected as f64).ln_1p().min(BROAD.ln_1p()) / BROAD.ln_1p()),
             weights.quickness_bonus.earned(quickness(seconds)),
@@ -59,6 +63,12 @@ impl<'a> Relevance<'a> {
             shared / *size as f64
         };
         Ok(self.narrowest.iter().map(overlap).fold(0.0, f64::max))
+    }
+
+    /// Whether its path has a word that only the changed symbols' names explain, as `refund` in `Order#refund_all`.
+    fn topicality(&self, test: &str) -> bool {
+        let is_explained = |word: &str| self.changed.iter().any(|words| words.contains(word));
+        conventions::plain_words(test).any(|word| self.topics.contains(word) && !is_explained(word))
     }
 
     /// The share of their words that its path and the nearest changed one have in common.

@@ -13,6 +13,7 @@
 //! |---|---|
 //! | `co_change_bonus` | The square root of its file's share of a changed file's commits (`selector/src/history.rs`). |
 //! | `nearness_bonus` | The share of words that its file's name has in common with a changed file's or view folder's. |
+//! | `topic_bonus` | 1 if its file's path has a word of a changed symbol's name that no changed file's name has. |
 //! | `breadth_bonus` | How many of its file's cases are selected, on a log scale that ends at 400. |
 //! | `specific_bonus` | Its file's largest share of the cases that are selected for one reason. |
 //! | `mention_bonus` | 1 if its own text names a changed method. |
@@ -80,6 +81,8 @@ pub struct Weights {
     pub breadth_bonus: Weight,
     /// Its file's name shares words with a changed file's.
     pub nearness_bonus: Weight,
+    /// Its file's path has a word from a changed symbol's name.
+    pub topic_bonus: Weight,
     /// Its file has often changed together with a changed file.
     pub co_change_bonus: Weight,
     /// The selected cases of its file take little time, so a failure among them comes soon.
@@ -107,6 +110,7 @@ impl Default for Weights {
             specific_bonus: Weight(0.4),
             breadth_bonus: Weight(0.55),
             nearness_bonus: Weight(0.55),
+            topic_bonus: Weight(0.5),
             co_change_bonus: Weight(0.6),
             quickness_bonus: Weight(0.6),
             failure_bonus: Weight(0.05),

@@ -31,6 +31,8 @@ use crate::settings::Granularity;
 use crate::source::Cause;
 use crate::view::Code;
 
+type Parting = fn(&[u8], &[u8], &dyn Fn(RangeInclusive<u32>) -> bool) -> Option<Vec<RangeInclusive<u32>>>;
+
 /// Those who ran an edited symbol, less those who cannot see the edit.
 pub fn runners(cx: &Cx<'_>, changed: Changed<'_>) -> NodeSet {
     let ran = changed.code.ran();
@@ -52,19 +54,10 @@ fn passers_by(cx: &Cx<'_>, changed: Changed<'_>, ran: &NodeSet) -> Option<NodeSe
     let mut hits = cx.facts.lines(recorded.id);
     hits.retain(|(line, _)| *line > known.first_line && *line <= known.last_line);
     hits.iter_mut().for_each(|(line, _)| *line -= known.first_line - 1);
-    let was_run = |lines: RangeInclusive<u32>| hits.iter().any(|(line, _)| lines.contains(line));
-
-    let mut differing = Vec::new();
-    for (version, text) in [(changed.code, old), (changed.latest, new)] {
-        let text = text_of(version.symbol(), text)?;
-        if text != known_text {
-            differing.extend(parting::lines(known_text, text, &was_run)?);
-        }
-    }
-    let (reaching, entering) = (runners_of(cx, &hits, &differing), cx.facts.set(hits.first()?.1));
+    let texts = [text_of(changed.code.symbol(), old)?, text_of(changed.latest.symbol(), new)?];
+    let (reaching, entering) = (reaching(cx, &hits, known_text, texts, parting::lines)?, cx.facts.set(hits.first()?.1));
     // A block of the method may outlive the call that made it, with the locals that the edit set.
-    let has_left_blocks = others_of(&reaching).next().is_some() || !cases_of(ran).is_subset(&entering);
-    (!has_left_blocks && !reaching.is_empty()).then(|| entering - reaching - own_caches(cx, changed.code, ran))
+    cases_of(ran).is_subset(&entering).then(|| entering - reaching - own_caches(cx, changed.code, ran))
 }
 
 /// The cases that rendered an edited template, and got to nothing that differs.
@@ -78,17 +71,20 @@ pub fn passers_through_template(cx: &Cx<'_>, id: SourceId) -> Option<NodeSet> {
     if hits.is_empty() || variables.any(|name| conventions::is_shared(name, SymbolKind::File)) {
         return None;
     }
-    let was_run = |lines: RangeInclusive<u32>| hits.iter().any(|(line, _)| lines.contains(line));
-    let mut differing = Vec::new();
-    for text in [old, new].into_iter().filter(|text| *text != known) {
-        differing.extend(erb::parting(known, text, &was_run)?);
-    }
+    let reaching = reaching(cx, &hits, known, [old, new], erb::parting)?;
     // One that ran it in a way that shows no lines has compiled it.
     let (entering, unseen) = (cx.facts.set(hits[0].1), cx.facts.lookup(Topic::Loaded, source.path()));
-    let reaching = runners_of(cx, &hits, &differing);
-    let has_left_blocks =
-        others_of(&reaching).next().is_some() || !runners_of(cx, &hits, &[0..=u32::MAX]).is_subset(&entering);
-    (!has_left_blocks && !reaching.is_empty()).then(|| cases_of(&entering) - reaching - unseen - &cx.outdated)
+    let has_left_blocks = !runners_of(cx, &hits, &[0..=u32::MAX]).is_subset(&entering);
+    (!has_left_blocks).then(|| cases_of(&entering) - reaching - unseen - &cx.outdated)
+}
+
+/// The cases that ran a line at which either of `texts` parts ways with the recorded one. None if none did, or if
+/// something other than a case did.
+fn reaching(cx: &Cx<'_>, hits: &[(u32, SetRef)], known: &[u8], texts: [&[u8]; 2], parting: Parting) -> Option<NodeSet> {
+    let was_run = |lines: RangeInclusive<u32>| hits.iter().any(|(line, _)| lines.contains(line));
+    let differing = texts.into_iter().filter(|text| *text != known).map(|text| parting(known, text, &was_run));
+    let nodes = runners_of(cx, hits, &differing.collect::<Option<Vec<_>>>()?.concat());
+    (!nodes.is_empty() && others_of(&nodes).next().is_none()).then_some(nodes)
 }
 
 fn runners_of(cx: &Cx<'_>, hits: &[(u32, SetRef)], lines: &[RangeInclusive<u32>]) -> NodeSet {

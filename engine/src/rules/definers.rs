@@ -35,9 +35,14 @@ pub fn methods(cx: &Cx<'_>, changed: Changed<'_>) -> Option<Vec<String>> {
         DEFINITION_HOOKS.iter().chain([&symbol.name.as_str()]).flat_map(|it| cx.definitions(it)).collect::<Vec<_>>();
     // Another declaration may have defined the method that this one replaces.
     own.extend(cx.symbols_in(&cx.facts.lookup_any(Topic::Name, &names)));
-    let is_of_models = symbol.name == SCOPE || is_association;
-    let is_plain = !own.iter().any(is_of_family) && (!is_of_models || family.contains(&MODEL_BASE));
+    let is_plain = !own.iter().any(is_of_family) && (!is_query(code) || family.contains(&MODEL_BASE));
     is_plain.then(|| names.iter().flat_map(|name| endings.iter().map(move |end| format!("{name}{end}"))).collect())
+}
+
+/// Whether it is a scope or an association.
+pub fn is_query(code: Code<'_>) -> bool {
+    let name = &code.symbol().name;
+    code.kind() == SymbolKind::Statement && (name == SCOPE || conventions::is_association(name))
 }
 
 /// None if anything else is worked out as the statement runs.

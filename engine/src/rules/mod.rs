@@ -34,6 +34,7 @@
 
 mod assets;
 mod associations;
+mod boot;
 mod branches;
 mod classes;
 mod constants;
@@ -61,7 +62,6 @@ mod methods;
 mod new_methods;
 mod rake;
 mod reflection;
-mod registries;
 mod requires;
 mod roles;
 mod routes;
@@ -82,6 +82,7 @@ pub use requires::{newly_loaded, newly_used};
 pub const ALL: &[crate::solver::Rule] = &[
     assets::rule,
     associations::rule,
+    boot::rule,
     classes::rule,
     constants::rule,
     conventional::rule,
@@ -106,7 +107,6 @@ pub const ALL: &[crate::solver::Rule] = &[
     new_methods::rule,
     rake::rule,
     reflection::rule,
-    registries::rule,
     requires::rule,
     routes::rule,
     ruby_files::rule,

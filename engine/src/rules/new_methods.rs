@@ -57,7 +57,7 @@ fn takes_over(cx: &Cx<'_>, changed: Changed<'_>, name: &str, out: &mut Steps) {
         return;
     }
     let mut naming = naming_on(cx, name, owner);
-    let is_accessor = method.kind() == SymbolKind::Statement && !is_query(method);
+    let is_accessor = method.kind() == SymbolKind::Statement && !definers::is_query(method);
     let is_of_instances = (method.kind() == SymbolKind::Method || is_accessor) && instances::is_in_class_body(method);
     if let Some(holders) = is_of_instances.then(|| instances::holders(cx, owner)).flatten() {
         naming -= cases_of(&naming) - holders;
@@ -119,17 +119,12 @@ fn computing(cx: &Cx<'_>, name: &str, owner: &str, out: &mut Steps) {
     out.touch(nodes, Signal::Names, Reason::ComputesNames(name.to_owned()));
 }
 
-/// A scope or an association is for the project's own use, and no part of a protocol that a gem looks for.
-fn is_query(code: Code<'_>) -> bool {
-    let name = &code.symbol().name;
-    code.kind() == SymbolKind::Statement && (name == conventions::SCOPE || conventions::is_association(name))
-}
-
 /// Whether something may call the method without naming any part of it.
 fn may_be_dispatched(cx: &Cx<'_>, changed: Changed<'_>, name: &str) -> bool {
     let method = changed.code;
     let name = if method.kind().is_method() { name } else { name.trim_end_matches('=') };
-    if is_query(method) {
+    // It is for the project's own use, and no part of a protocol that a gem looks for.
+    if definers::is_query(method) {
         return false;
     }
     let sources = cx.sources().map(|(_, source)| source);

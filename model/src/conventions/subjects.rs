@@ -23,9 +23,14 @@ pub fn subject_of_test(path: &str) -> &str {
 /// The words of a file's name, or of a view's folder, cut so that a plural is the same as its singular.
 pub fn name_words(path: &str) -> BTreeSet<&str> {
     let folder = after_folder(path, "app/views/").and_then(|rest| rest.rsplit_once('/'));
-    let words = folder.map_or(stem(path), |(folder, _)| folder).split(['_', '/']);
-    let words = words.filter(|word| !matches!(*word, "" | "test" | "spec"));
-    words.map(|word| ["ies", "y", "s"].iter().find_map(|ending| word.strip_suffix(ending)).unwrap_or(word)).collect()
+    plain_words(folder.map_or(stem(path), |(folder, _)| folder)).collect()
+}
+
+/// The words of a path or a name, with no plural endings.
+pub fn plain_words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|letter: char| !letter.is_alphanumeric());
+    let words = words.filter(|word| !matches!(*word, "" | "test" | "spec" | "rb"));
+    words.map(|word| ["ies", "y", "s"].iter().find_map(|ending| word.strip_suffix(ending)).unwrap_or(word))
 }
 
 /// Those that say what it is about, and not what kind of thing it is.

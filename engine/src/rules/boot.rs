@@ -1,6 +1,6 @@
-//! An entry in one of the project's own registries, made as the app boots: `Permissions.add :refund`.
+//! A statement that runs as the app boots may alter anything, and so selects every test.
 //!
-//! Boot code may alter anything, and so selects every test. But a statement cannot alter what it cannot get at. If
+//! An entry in one of the project's own registries, as `Permissions.add :refund`, cannot alter what it cannot get at. If
 //! neither it nor the classes that it names, nor those that they name, have a way to anything else, it alters only
 //! those classes. Whatever else used them during the boot is followed in turn, since it may have handed them something
 //! of a gem's, or passed on what they hold.
