@@ -4,7 +4,7 @@
 
 use impact_model::conventions::MODEL_BASE;
 use impact_model::names::Namespace;
-use impact_model::reference::last_segment;
+use impact_model::reference::{self, last_segment};
 use impact_model::{SymbolKind, Topic, conventions};
 
 use super::instances;
@@ -34,7 +34,8 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
     // Another model runs this one's validations and callbacks only on an instance, whose holders are reached anyway.
     let may_read =
         |owner: &str| matches!(suspect, Suspect::Declarations(_)) || !cx.facts.lineage(owner).contains(&MODEL_BASE);
-    let naming = cx.symbols_in(&cx.facts.lookup_any(Topic::Constant, cx.facts.family(class)));
+    let family = cx.facts.family(class);
+    let naming = cx.symbols_in(&cx.facts.lookup_any(Topic::Constant, family.iter().copied()));
     for statement in naming.into_iter().filter(|it| may_keep_an_answer(*it)) {
         let Some(owner) = statement.owner().filter(|it| it != class && !cx.is_foreign(it) && may_read(it)) else {
             continue;
@@ -43,7 +44,7 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         if is_declaration(statement) {
             // `field :boats, [BoatType]`
             out.suspect_because(Suspect::Declarations(owner.to_owned()), reason);
-        } else if matches!(suspect, Suspect::Declarations(_)) {
+        } else if matches!(suspect, Suspect::Declarations(_)) && gets_hold_of(cx, statement, &family) {
             // `@limit = Boat.berths`, which may be an accessor or a gem's method, and so leave no trace.
             out.reach(statement.node().into_iter().collect(), Signal::Names, reason);
         }
@@ -56,6 +57,13 @@ fn may_keep_an_answer(code: Code<'_>) -> bool {
         && conventions::hook_of_mixin(&code.symbol().name).is_none()
         && !conventions::in_tests(code.path())
         && !conventions::in_config(code.path())
+}
+
+/// A string with a class's name can be asked nothing, unless the statement was seen to look a constant up.
+fn gets_hold_of(cx: &Cx<'_>, code: Code<'_>, classes: &[&str]) -> bool {
+    let mut written = code.symbol().words(reference::CONSTANT).map(last_segment);
+    written.any(|name| classes.iter().any(|class| last_segment(class) == name))
+        || code.node().is_some_and(|node| cx.facts.under(Topic::ConstantLookup, "").contains(node))
 }
 
 /// A call that a class body makes on its class.
@@ -101,8 +109,12 @@ mod tests {
             class Quay
               @limit = Yacht.berths
             end
+            class Sign
+              @words = ['Yacht']
+            end
             --- recorded
             quay -> instance Quay
+            sign -> instance Sign
             other ->",
         );
         assert_eq!(project.edit("lib/boats.rb", "1", "2").selected(), "quay");
