@@ -54,6 +54,22 @@ fn a_test_whose_name_shares_a_word_with_the_file_comes_first() {
 }
 
 #[test]
+fn a_test_whose_path_has_a_word_of_the_changed_method_comes_first() {
+    let project = two_tests("test/rates_test.rb", &CALL);
+    project.commit_and_record();
+    assert_eq!(first_without(&project, &[]), "test/rates_test.rb");
+    assert_eq!(first_without(&project, &["topic"]), "test/alpha_test.rb");
+}
+
+#[test]
+fn a_case_that_is_named_after_the_changed_method_comes_first() {
+    let project = two_tests("test/other_test.rb", &[("the_rate", "rate")]);
+    project.commit_and_record();
+    assert_eq!(first_without(&project, &[]), "test/other_test.rb");
+    assert_eq!(first_without(&project, &["title"]), "test/alpha_test.rb");
+}
+
+#[test]
 fn a_file_with_more_of_the_cases_that_reach_the_change_comes_first() {
     let project = two_tests("test/other_test.rb", &[("one", "rate"), ("two", "rate")]);
     project.commit_and_record();

@@ -73,9 +73,7 @@ pub fn rank<Text: Clone + PartialEq>(
 ) -> Result<Vec<TestFile<Text>>> {
     let (relevance, mut tests) = (Relevance::new(map, weights, findings), Vec::new());
     for (path, support) in support_by_file(map, weights, findings, word)? {
-        let seconds = support.recorded.iter().map(|(id, _)| Ok(map.case(*id)?.seconds())).sum::<Result<f64>>()?;
-        let relevance = relevance.of(path, (support.recorded.len(), seconds))?;
-        tests.extend(test_file(map, (settings, weights), findings, (path, relevance), support)?);
+        tests.extend(test_file(map, (settings, weights), (findings, &relevance), path, support)?);
     }
     tests.sort_by(|a, b| {
         b.score.total_cmp(&a.score).then(a.seconds.total_cmp(&b.seconds)).then_with(|| a.test.cmp(&b.test))
@@ -138,14 +136,16 @@ fn support_by_file<'a, Text: Clone + PartialEq>(
 fn test_file<Text: Clone + PartialEq>(
     map: &Map,
     (settings, weights): (&Settings<'_>, &Weights),
-    findings: &Findings,
-    (path, relevance): (&str, f64),
+    (findings, relevance): (&Findings, &Relevance<'_>),
+    path: &str,
     mut file: FileSupport<'_, Text>,
 ) -> Result<Option<TestFile<Text>>> {
+    let recorded_seconds = file.recorded.iter().map(|(id, _)| Ok(map.case(*id)?.seconds())).sum::<Result<f64>>()?;
+    let of_file = relevance.of(path, (file.recorded.len(), recorded_seconds))?;
     let indirect_tier = if settings.is_contract_test(path) { 3 } else { 2 };
     let score = |support: &Support<Text>, bonus: f64| {
         let signal = support.strongest.map_or(0.0, |signal| weights.of(signal));
-        together([signal, relevance, bonus])
+        together([signal, of_file, bonus])
     };
     let tier = |support: &Support<Text>| if support.is_direct { 1 } else { indirect_tier };
 
@@ -158,6 +158,7 @@ fn test_file<Text: Clone + PartialEq>(
         }
         let bonus = together([
             weights.mention_bonus.earned(findings.mentioning.contains(id.0)),
+            weights.title_bonus.earned(relevance.of_title(name)),
             weights.failure_bonus.earned(matches!(case.outcome, Outcome::Failed | Outcome::Flaky)),
         ]);
         let (score, tier) = (score(&support, bonus), tier(&support));

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use impact_map_format::{Map, Result};
 use impact_model::conventions;
+use rustc_hash::FxHashSet;
 
 use super::weights::{Weights, together};
 use crate::findings::{Evidence, Findings};
@@ -14,6 +15,8 @@ const MOST_REASONS: usize = 64;
 const MOST_CHANGED_FILES: usize = 64;
 /// How many selected cases earn a file all of the bonus for breadth.
 const BROAD: f64 = 400.0;
+/// How many of the changed symbols' words earn a case all of the bonus for its title.
+const TELLING_WORDS: usize = 3;
 
 /// The seconds at which a file has all of the bonus for quickness, and none. Shorter times are mostly noise.
 const QUICK_AND_SLOW: (f64, f64) = (0.1, 100.0);
@@ -26,7 +29,7 @@ pub struct Relevance<'a> {
     narrowest: Vec<(&'a Evidence, u64)>,
     changed: Vec<BTreeSet<&'a str>>,
     /// The words in the names of the changed methods and statements.
-    topics: BTreeSet<&'a str>,
+    topics: FxHashSet<&'a str>,
 }
 
 impl<'a> Relevance<'a> {
@@ -53,6 +56,14 @@ impl<'a> Relevance<'a> {
             weights.breadth_bonus.earned((selected as f64).ln_1p().min(BROAD.ln_1p()) / BROAD.ln_1p()),
             weights.quickness_bonus.earned(quickness(seconds)),
         ]))
+    }
+
+    /// From 0 to 1: how much of the changed symbols' names is in a case's own, which leaves its class out.
+    pub fn of_title(&self, case: &str) -> f64 {
+        let title = case.rsplit('#').next().unwrap_or(case);
+        let shared: BTreeSet<&str> =
+            conventions::plain_words(title).filter(|word| self.topics.contains(word)).collect();
+        shared.len().min(TELLING_WORDS) as f64 / TELLING_WORDS as f64
     }
 
     /// The largest share that it has of the cases that are selected for one reason.

@@ -16,15 +16,15 @@
 //! | `topic_bonus` | 1 if its file's path has a word of a changed symbol's name that no changed file's name has. |
 //! | `breadth_bonus` | How many of its file's cases are selected, on a log scale that ends at 400. |
 //! | `specific_bonus` | Its file's largest share of the cases that are selected for one reason. |
+//! | `title_bonus` | A third for each word of a changed symbol's name that is in its own name. |
 //! | `mention_bonus` | 1 if its own text names a changed method. |
 //! | `convention_bonus` | 1 if its file is named after a changed file. |
 //! | `quickness_bonus` | How little time its file's selected cases take, on a log scale from 100 s to 0.1 s. |
 //! | `failure_bonus` | 1 if it failed or was flaky in the recording. |
 //!
-//! The first six were fitted to the 300 of Redmine's commits before the newest 200 of `docs/eval.md`, and rounded.
-//! `quickness_bonus` makes the order one of chance for each second: it was chosen on that page's commits and faults, to
-//! bring the first failure sooner without putting a right file first less often. The other weights are set by
-//! judgement.
+//! `quickness_bonus` makes the order one of chance for each second. It and the first seven were fitted to the tuned
+//! commits and Redmine's faults of `docs/eval.md`, to put a right file first and bring the first failure soon, and then
+//! rounded. The other weights are set by judgement.
 
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +83,8 @@ pub struct Weights {
     pub nearness_bonus: Weight,
     /// Its file's path has a word from a changed symbol's name.
     pub topic_bonus: Weight,
+    /// Its own name has words from a changed symbol's name.
+    pub title_bonus: Weight,
     /// Its file has often changed together with a changed file.
     pub co_change_bonus: Weight,
     /// The selected cases of its file take little time, so a failure among them comes soon.
@@ -107,12 +109,13 @@ impl Default for Weights {
             convention: Weight(0.3),
             mention_bonus: Weight(0.4),
             convention_bonus: Weight(0.1),
-            specific_bonus: Weight(0.4),
-            breadth_bonus: Weight(0.55),
+            specific_bonus: Weight(0.1),
+            breadth_bonus: Weight(0.7),
             nearness_bonus: Weight(0.55),
-            topic_bonus: Weight(0.5),
-            co_change_bonus: Weight(0.6),
-            quickness_bonus: Weight(0.6),
+            topic_bonus: Weight(0.75),
+            title_bonus: Weight(0.7),
+            co_change_bonus: Weight(0.92),
+            quickness_bonus: Weight(0.75),
             failure_bonus: Weight(0.05),
         }
     }
