@@ -18,7 +18,14 @@ pub fn words(code: Code<'_>) -> Vec<&str> {
         _ => !code.is_definition() && !code.view.is_test(),
     };
     words.extend(code.owner().filter(|_| is_by_class));
+    words.extend(code.outwards().filter(|_| is_by_class).filter_map(keeper));
     words
+}
+
+/// The project's class that a statement is said to, as in `Prices.register(:tax) { … }`. It may run that code later.
+fn keeper(call: Code<'_>) -> Option<&str> {
+    let full = call.resolve(call.symbol().receiver.as_deref().filter(|it| is_constant(it))?)?;
+    call.view.facts.class(&full).filter(|class| !class.foreign).map(|class| class.name.as_str())
 }
 
 /// Whether Ruby, a gem or a computed name may call a method, so that its callers name only its class.

@@ -99,6 +99,11 @@ fn touched(cx: &Cx<'_>, code: Code<'_>, out: &mut Steps) {
         // A shared group is run by the specs that include it.
         out.touch(code.ran(), Signal::Uses, Reason::Runs(code.name()));
     }
+    // In a block that is kept for later, it is those who run the block that get to the name.
+    let holder = roles::holder(code);
+    if holder.kind() == SymbolKind::Block && !code.view.is_test() {
+        out.touch(holder.ran() - roles::nodes_around(code), Signal::Uses, Reason::Runs(holder.name()));
+    }
 }
 
 /// Whoever runs the block around a symbol, such as `included do`, gets the symbol as it is now.
