@@ -60,7 +60,7 @@ impl<'a> Relevance<'a> {
 
     /// From 0 to 1: how much of the changed symbols' names is in a case's own, which leaves its class out.
     pub fn of_title(&self, case: &str) -> f64 {
-        let title = case.rsplit('#').next().unwrap_or(case);
+        let title = case.split_once('#').map_or(case, |(_, title)| title);
         let shared: BTreeSet<&str> =
             conventions::plain_words(title).filter(|word| self.topics.contains(word)).collect();
         shared.len().min(TELLING_WORDS) as f64 / TELLING_WORDS as f64
