@@ -27,7 +27,7 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
     }
     if changed.head && changed.edit != Edit::Added && method.counterpart().is_some() {
         out.touch(naming_on(cx, name, owner), Signal::Names, Reason::RunsCodeNaming(name.to_owned()));
-        out.reach(capturing(cx, method), Signal::Names, Reason::RunsCodeNaming(name.to_owned()));
+        out.reach(capturing(cx, method, name), Signal::Names, Reason::RunsCodeNaming(name.to_owned()));
         // The index lacks a statement that is newer than the map.
         let is_unrecorded_capture = |it: &Code<'_>| {
             it.id().is_none() && it.symbol().calls_one_of(CAPTURES) && it.symbol().words(NAME).any(|word| word == name)
@@ -42,10 +42,10 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
 
 /// The statements that take a method as it is. `alias_method`, `undef_method` and the like fail, or mean something
 /// else, without it.
-fn capturing(cx: &Cx<'_>, method: Code<'_>) -> NodeSet {
+pub fn capturing(cx: &Cx<'_>, method: Code<'_>, name: &str) -> NodeSet {
     let family = method.owner().map(|owner| cx.facts.family(owner)).unwrap_or_default();
     let is_related = |it: &Code<'_>| it.path() == method.path() || it.owner().is_some_and(|own| family.contains(&own));
-    let naming = cx.symbols_in(&cx.facts.lookup(Topic::Name, &method.symbol().name)).into_iter();
+    let naming = cx.symbols_in(&cx.facts.lookup(Topic::Name, name)).into_iter();
     naming.filter(|it| it.symbol().calls_one_of(CAPTURES) && is_related(it)).filter_map(Code::node).collect()
 }
 

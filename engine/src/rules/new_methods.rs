@@ -4,7 +4,7 @@ use impact_model::conventions::{self, DISPATCHERS, FALLBACK, MINITEST_BASE, VIEW
 use impact_model::names::Namespace;
 use impact_model::{Edit, Node, NodeSet, ScopeKind, Symbol, SymbolKind, Topic, Visibility, cases_of, others_of};
 
-use super::methods::{listers, naming_on};
+use super::methods::{capturing, listers, naming_on};
 use super::roles::{self, Role};
 use super::{definers, instances};
 use crate::cx::{Changed, Cx};
@@ -55,6 +55,10 @@ fn takes_over(cx: &Cx<'_>, changed: Changed<'_>, name: &str, out: &mut Steps) {
     if class.is_none() && owner != "Object" && !facts.defines(owner) {
         // Nobody could have had an instance of a class that is new.
         return;
+    }
+    if method.counterpart().is_none() {
+        // An alias of what it overrides may be of this one now.
+        out.reach(capturing(cx, method, name), Signal::Names, names_it());
     }
     let mut naming = naming_on(cx, name, owner);
     let is_accessor = method.kind() == SymbolKind::Statement && !definers::is_query(method);

@@ -43,9 +43,10 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         let reason = Reason::Declares(owner.to_owned(), class.clone());
         if is_declaration(statement) {
             // `field :boats, [BoatType]`
-            out.suspect_because(Suspect::Declarations(owner.to_owned()), reason);
-        } else if matches!(suspect, Suspect::Declarations(_)) && gets_hold_of(cx, statement, &family) {
-            // `@limit = Boat.berths`, which may be an accessor or a gem's method, and so leave no trace.
+            out.suspect_because(Suspect::Declarations(owner.to_owned()), reason.clone());
+        }
+        if matches!(suspect, Suspect::Declarations(_)) && gets_hold_of(cx, statement, &family) {
+            // `@limit = Boat.berths` or `offer Boat.berths`. An accessor or a gem's method leaves no trace.
             out.reach(statement.node().into_iter().collect(), Signal::Names, reason);
         }
     }
