@@ -97,8 +97,8 @@ fn is_at_work(cx: &Cx<'_>, code: Code<'_>) -> bool {
     roles::setup(code) == Setup::Other && !instances::is_for_instances(cx, code)
 }
 
-/// A file may raise once it names an unknown constant, or has lost a `require`, a mixin or a superclass. So may one that
-/// relies on such a file, or on an accessor that is gone.
+/// A file may raise once it has a new condition, names a constant that is not there yet, or has lost a `require`, a
+/// mixin or a superclass. So may one that relies on such a file, or on an accessor that is gone.
 fn may_raise(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
     let (code, symbol) = (changed.code, changed.code.symbol());
     if !changed.head || code.view.is_test() {
@@ -107,7 +107,8 @@ fn may_raise(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
     let is_ground = roles::is_require(code) || conventions::hook_of_mixin(&symbol.name).is_some();
     let is_superclass = code.kind() == SymbolKind::Class && changed.edit == Edit::Modified;
     let has_lost_ground = changed.edit != Edit::Added && (is_ground || is_superclass);
-    if has_lost_ground || (changed.edit != Edit::Removed && names_unknown_constant(cx, changed)) {
+    let asks_more = || code.kind() == SymbolKind::Branch || names_unknown_constant(cx, changed);
+    if has_lost_ground || (changed.edit != Edit::Removed && asks_more()) {
         may_raise_in(code.view, out);
     }
     let mut relying = NodeSet::new();
@@ -120,13 +121,21 @@ fn may_raise(cx: &Cx<'_>, changed: Changed<'_>, out: &mut Steps) {
     cx.symbols_in(&relying).into_iter().for_each(|statement| may_raise_in(statement.view, out));
 }
 
-/// Whether a statement has come to name a constant that is not the project's or Ruby's, and is new to its file.
+/// Whether a statement names a constant that its file defines only further down, or one that is new to its file and is
+/// not the project's or Ruby's.
 fn names_unknown_constant(cx: &Cx<'_>, changed: Changed<'_>) -> bool {
     let (code, old) = (changed.latest, &cx.source(changed.id.0).old);
     let was_named = |name| old.symbols.iter().any(|it| it.head.refs.iter().any(|(_, word)| word == name));
     let is_known = |name| code.resolve(name).is_some() || cx.is_new_constant(name) || cx.is_foreign(name);
+    let is_further_down = |name| {
+        let full = code.resolve(name);
+        code.view
+            .all()
+            .find(|it| full.is_some() && it.defined() == full.as_deref())
+            .is_some_and(|it| it.index > code.index)
+    };
     let mut constants = code.symbol().head.refs.iter().filter(|(kind, _)| *kind == reference::CONSTANT);
-    !code.kind().is_method() && constants.any(|(_, name)| !is_known(name) && !was_named(name))
+    !code.kind().is_method() && constants.any(|(_, name)| is_further_down(name) || !(is_known(name) || was_named(name)))
 }
 
 fn classes_in<'a>(cx: &Cx<'_>, view: &'a View<'a>) -> Vec<&'a str> {

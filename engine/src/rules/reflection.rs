@@ -12,7 +12,7 @@ use crate::cx::Cx;
 use crate::reason::Reason;
 use crate::signal::Signal;
 use crate::step::Steps;
-use crate::suspect::Suspect;
+use crate::suspect::{Force, Suspect};
 use crate::view::Code;
 
 pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
@@ -23,54 +23,66 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         }
         _ => return,
     };
+    let is_of_class = matches!(suspect, Suspect::Declarations(_));
+    // What lists classes as a file loads may keep what they tell it.
+    let force = if is_of_class { Force::Computed } else { Force::Touched };
     let namespaces = class.match_indices("::").map(|(at, _)| &class[..at]);
     for listed in cx.facts.lineage(class).into_iter().skip(1).chain(namespaces) {
         let listers = cx.facts.lookup(Topic::Reflects, last_segment(listed));
         if !listers.is_empty() {
             out.word(listed);
         }
-        out.touch(listers, Signal::Names, Reason::ListsSubclasses(listed.to_owned()));
+        out.reach_with(force, listers, Signal::Names, Reason::ListsSubclasses(listed.to_owned()));
     }
-    // Another model runs this one's validations and callbacks only on an instance, whose holders are reached anyway.
-    let may_read =
-        |owner: &str| matches!(suspect, Suspect::Declarations(_)) || !cx.facts.lineage(owner).contains(&MODEL_BASE);
     let family = cx.facts.family(class);
     let naming = cx.symbols_in(&cx.facts.lookup_any(Topic::Constant, family.iter().copied()));
     for statement in naming.into_iter().filter(|it| may_keep_an_answer(*it)) {
-        let Some(owner) = statement.owner().filter(|it| it != class && !cx.is_foreign(it) && may_read(it)) else {
-            continue;
-        };
-        let reason = Reason::Declares(owner.to_owned(), class.clone());
-        if is_declaration(statement) {
+        let Some(owner) = statement.owner().filter(|it| it != class && !cx.is_foreign(it)) else { continue };
+        let reason = || Reason::Declares(owner.to_owned(), class.clone());
+        // Another model runs this one's validations and callbacks only on an instance, whose holders are reached anyway.
+        if is_declaration(statement) && (is_of_class || !cx.facts.lineage(owner).contains(&MODEL_BASE)) {
             // `field :boats, [BoatType]`
-            out.suspect_because(Suspect::Declarations(owner.to_owned()), reason.clone());
+            out.suspect_because(Suspect::Declarations(owner.to_owned()), reason());
         }
-        if matches!(suspect, Suspect::Declarations(_)) && gets_hold_of(cx, statement, &family) {
+        if is_of_class && may_ask(cx, statement, &family) {
             // `@limit = Boat.berths` or `offer Boat.berths`. An accessor or a gem's method leaves no trace.
-            out.reach(statement.node().into_iter().collect(), Signal::Names, reason);
+            out.reach(statement.node().into_iter().collect(), Signal::Names, reason());
         }
     }
 }
 
-/// Whether a statement of the application does more with a class than to mix it in or inherit from it.
+/// Whether a statement is the application's own, and does more than to mix a module in.
 fn may_keep_an_answer(code: Code<'_>) -> bool {
-    matches!(code.kind(), SymbolKind::Statement | SymbolKind::Block | SymbolKind::Branch)
-        && conventions::hook_of_mixin(&code.symbol().name).is_none()
+    conventions::hook_of_mixin(&code.symbol().name).is_none()
         && !conventions::in_tests(code.path())
         && !conventions::in_config(code.path())
 }
 
-/// A string with a class's name can be asked nothing, unless the statement was seen to look a constant up.
-fn gets_hold_of(cx: &Cx<'_>, code: Code<'_>, classes: &[&str]) -> bool {
-    let mut written = code.symbol().words(reference::CONSTANT).map(last_segment);
-    written.any(|name| classes.iter().any(|class| last_segment(class) == name))
-        || code.node().is_some_and(|node| cx.facts.under(Topic::ConstantLookup, "").contains(node))
+/// Whether a statement does more with a class than to inherit from it or have its name as text. One whose own
+/// text lacks the name ran a method that has it.
+fn may_ask(cx: &Cx<'_>, code: Code<'_>, classes: &[&str]) -> bool {
+    let is_among = |word: &str| classes.iter().any(|class| last_segment(class) == last_segment(word));
+    let has = |kind| code.symbol().words(kind).any(is_among);
+    let looks_up = || code.node().is_some_and(|node| cx.facts.under(Topic::ConstantLookup, "").contains(node));
+    match code.kind() {
+        // A class runs `inherited`, and a module nothing.
+        SymbolKind::Class => {
+            !has(reference::CONSTANT)
+                && code.defined().and_then(|name| cx.facts.class(name)).is_some_and(|it| !it.is_module)
+        }
+        SymbolKind::Statement | SymbolKind::Block | SymbolKind::Branch => {
+            has(reference::CONSTANT) || !has(reference::LOOSE_CONSTANT) || looks_up()
+        }
+        _ => false,
+    }
 }
 
 /// A call that a class body makes on its class.
 fn is_declaration(code: Code<'_>) -> bool {
     let symbol = code.symbol();
-    symbol.kind != SymbolKind::Branch && symbol.receiver.is_none() && symbol.name.starts_with(char::is_lowercase)
+    matches!(symbol.kind, SymbolKind::Statement | SymbolKind::Block)
+        && symbol.receiver.is_none()
+        && symbol.name.starts_with(char::is_lowercase)
 }
 
 #[cfg(test)]
