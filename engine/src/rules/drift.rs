@@ -44,6 +44,9 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
                 let wider = Wider::Cases { cases: cases_of(&cx.outdated), is_likely: true };
                 out.unsure(Reason::MayHaveComeToRun(path.to_owned()), wider);
             }
+            if is_data && cx.has_gainers {
+                classes_that_may_ask(cx, path).into_iter().for_each(|class| out.word(class));
+            }
             for reader in readers.into_iter().filter(|it| roles::role(*it) != Role::Case) {
                 calls::words(reader).into_iter().for_each(|word| out.word(word));
                 out.suspect(Suspect::Call(reader.place()));
@@ -77,6 +80,13 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
         }
         _ => {}
     }
+}
+
+/// The recording has which tests asked about a file or listed its folder, but not in which of the classes that they used.
+fn classes_that_may_ask<'a>(cx: &'a Cx<'_>, path: &str) -> Vec<&'a str> {
+    let askers = cases_of(&(cx.facts.lookup(Topic::Probed, path) | cx.listing(path)));
+    let own = cx.facts.classes().filter(|class| !class.foreign && !askers.is_empty()).map(|class| class.name.as_str());
+    own.filter(|class| !cx.facts.lookup(Topic::User, class).is_disjoint(&askers)).collect()
 }
 
 fn doubt(word: &str, out: &mut Steps) {

@@ -37,6 +37,10 @@ fn takes_over(cx: &Cx<'_>, changed: Changed<'_>, name: &str, out: &mut Steps) {
     if method.view.is_test() && (method.parent().kind() == SymbolKind::Block || facts.class(owner).is_none()) {
         return out.suspect(Suspect::TestCode(method.place(), Force::Touched));
     }
+    if method.view.is_test() && method.view.cases().is_empty() {
+        // The recording knows the class from another file, as after a rename.
+        out.suspect(Suspect::TestCode(method.place(), Force::Touched));
+    }
     if !roles::runs_with_its_file(method) {
         // Whose method it becomes is not known.
         return out.touch(facts.lookup(Topic::Name, name), Signal::Names, names_it());
