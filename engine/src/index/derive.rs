@@ -20,6 +20,7 @@ pub fn derive(data: &mut MapData) {
 }
 
 pub fn derive_over(data: &mut MapData, below: Option<&Below<'_>>) {
+    state::credit_fills_with_their_blocks(data);
     let classes = std::mem::take(&mut data.classes);
     let mut known = Known {
         classes: classes.iter().map(|it| (it.name.as_str(), it)).collect(),

@@ -87,22 +87,10 @@ pub fn link(data: &mut MapData, names: &[Names], known: &Known<'_>, keys: &mut K
     for writer in &places {
         note_registrations(writer, &places, known, &mut fed);
     }
-    let (mut filled, mut fillers) = (Vec::<(usize, NodeSet, Vec<State>)>::new(), Vec::new());
-    for (number, (scope, _)) in data.scopes.iter().enumerate().filter(|(_, (scope, _))| scope.kind == ScopeKind::Fill) {
-        let under = |topic| data.keys.get(&(topic, scope.label.clone()));
-        let site =
-            scope.label.rsplit_once(':').and_then(|(path, line)| Some((data.file_index(path)?, line.parse().ok()?)));
-        let site = site.filter(|(file, _)| !data.files[*file].ran.is_empty());
-        let symbols = site.map_or(Vec::new(), |(file, line)| {
-            data.files[file].outline.at_line(line).into_iter().map(|it| (file, it)).collect()
-        });
-        if under(Topic::Cache).or(under(Topic::Once)).is_some() {
-            let blocks =
-                symbols.iter().filter(|(file, index)| !data.files[*file].outline.symbols[*index].kind.is_method());
-            fillers.extend(blocks.map(|(file, index)| (*file, *index, number)));
-        }
+    let mut filled = Vec::<(usize, NodeSet, Vec<State>)>::new();
+    for (number, label, symbols) in fill_sites(data) {
         // A value that no second test was seen to hold is no cache.
-        let Some(askers) = under(Topic::Cache) else { continue };
+        let Some(askers) = data.keys.get(&(Topic::Cache, label)) else { continue };
         let (mut reaches, mut states) = (askers.clone(), Vec::new());
         for (file, index) in symbols.into_iter().map(|(file, index)| (&data.files[file], index)) {
             reaches |= &file.ran[index];
@@ -152,9 +140,35 @@ pub fn link(data: &mut MapData, names: &[Names], known: &Known<'_>, keys: &mut K
     for (number, reaches, states) in filled {
         data.scopes[number].1 = states.iter().fold(reaches, |all, state| all | &readers[state]);
     }
-    // A block that is the site itself, as that of `Hash.new` is, is entered before its fill begins.
-    for (file, index, scope) in fillers {
-        data.files[file].ran[index].insert(Node::Scope(ScopeId(scope as u32)).number());
+}
+
+/// A symbol, by the number of its file and its index there.
+type Position = (usize, usize);
+
+/// Each fill's number and label, with the symbols at its line.
+fn fill_sites(data: &MapData) -> Vec<(usize, String, Vec<Position>)> {
+    let symbols_at = |label: &str| {
+        let (path, line) = label.rsplit_once(':')?;
+        let file = data.file_index(path).filter(|file| !data.files[*file].ran.is_empty())?;
+        Some(data.files[file].outline.at_line(line.parse().ok()?).into_iter().map(|it| (file, it)).collect())
+    };
+    let fills = data.scopes.iter().enumerate().filter(|(_, (scope, _))| scope.kind == ScopeKind::Fill);
+    fills
+        .map(|(number, (scope, _))| (number, scope.label.clone(), symbols_at(&scope.label).unwrap_or_default()))
+        .collect()
+}
+
+/// A block that is the site itself, as that of `Hash.new` is, is entered before its fill begins. The fill ran it too.
+pub fn credit_fills_with_their_blocks(data: &mut MapData) {
+    for (number, label, symbols) in fill_sites(data) {
+        let is_seen =
+            [Topic::Cache, Topic::Once].into_iter().any(|topic| data.keys.contains_key(&(topic, label.clone())));
+        for (file, index) in symbols.into_iter().filter(|_| is_seen) {
+            let file = &mut data.files[file];
+            if !file.outline.symbols[index].kind.is_method() {
+                file.ran[index].insert(Node::Scope(ScopeId(number as u32)).number());
+            }
+        }
     }
 }
 
