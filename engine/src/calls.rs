@@ -19,7 +19,14 @@ pub fn words(code: Code<'_>) -> Vec<&str> {
     };
     words.extend(code.owner().filter(|_| is_by_class));
     words.extend(code.outwards().filter(|_| is_by_class).filter_map(keeper));
+    words.extend(shared_groups(code));
     words
+}
+
+/// The names by which specs include it.
+pub fn shared_groups(code: Code<'_>) -> impl Iterator<Item = &str> {
+    let is_shared = |it: &Code<'_>| it.symbol().calls_one_of(conventions::SHARED_BY_NAME);
+    code.ancestors().filter(is_shared).filter_map(|it| it.symbol().literal())
 }
 
 /// The project's class that a statement is said to, as in `Prices.register(:tax) { … }`. It may run that code later.

@@ -37,7 +37,7 @@ impl DriftedSymbol {
         Self {
             path: code.path().to_owned(),
             name: code.name(),
-            words: calls::words(code).into_iter().chain(shared_groups(code)).map(str::to_owned).collect(),
+            words: calls::words(code).into_iter().map(str::to_owned).collect(),
             owner: code.owner().map(str::to_owned),
             recorded: code.id(),
             index: Some(code.index),
@@ -50,15 +50,9 @@ impl DriftedSymbol {
     }
 }
 
-/// The names by which specs include it.
-fn shared_groups(code: Code<'_>) -> impl Iterator<Item = &str> {
-    let is_shared = |it: &Code<'_>| it.symbol().calls_one_of(conventions::SHARED_BY_NAME);
-    code.ancestors().filter(is_shared).filter_map(|it| it.symbol().literal())
-}
-
 fn hosts(case: Code<'_>) -> Vec<String> {
     let facts = case.view.facts;
-    let named = facts.lookup_any(Topic::Name, shared_groups(case));
+    let named = facts.lookup_any(Topic::Name, calls::shared_groups(case));
     let blocks = case.ancestors().filter(|it| it.kind() == SymbolKind::Block);
     let nodes = blocks.fold(named | facts.lookup_any(Topic::User, case.owner()), |all, it| all | it.ran());
     let of_cases = cases_of(&nodes).into_iter().map(|number| facts.entry(facts.case(CaseId(number)).file));

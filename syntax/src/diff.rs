@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::hash::Hash;
 
-use impact_model::conventions::{CAPTURES, is_case, is_group};
+use impact_model::conventions::{CAPTURES, METHOD_DEFINERS, declares_accessors, is_case, is_group};
 use impact_model::{Outline, Symbol, SymbolKind, reference};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -121,6 +121,16 @@ fn calls_as_it_loads(statement: &Symbol, method: &Symbol) -> bool {
         && (statement.name == method.name || (method.kind == SymbolKind::SingletonMethod && names_it()))
 }
 
+/// Whether one of these statements, or one in their blocks, defines methods of any name. The last definition wins.
+fn generates_methods(outline: &Outline, siblings: &[usize]) -> bool {
+    let is_statement = |index: &usize| siblings.contains(index) && outline.symbols[*index].kind != SymbolKind::Class;
+    outline.symbols.iter().enumerate().any(|(index, symbol)| {
+        !symbol.kind.is_method()
+            && symbol.words(reference::NAME).any(|word| METHOD_DEFINERS.contains(&word))
+            && outline.ancestors(index).chain([index]).any(|it| is_statement(&it))
+    })
+}
+
 /// For each new symbol, whether it changed places with siblings where order matters.
 fn moved(new: &Outline, olds: &[Option<usize>]) -> Vec<bool> {
     let mut moved = vec![false; new.symbols.len()];
@@ -129,11 +139,13 @@ fn moved(new: &Outline, olds: &[Option<usize>]) -> Vec<bool> {
             continue;
         }
         let symbols = || siblings.iter().map(|index| &new.symbols[*index]);
-        let captures = symbols().filter(|symbol| CAPTURES.contains(&symbol.name.as_str()));
+        let captures = symbols().filter(|it| CAPTURES.contains(&it.name.as_str()) || declares_accessors(&it.name));
         let captured: Vec<&str> = captures.flat_map(|symbol| symbol.words(reference::NAME)).collect();
+        let may_be_replaced = generates_methods(new, &siblings);
         let order_matters = |symbol: &Symbol| match symbol.kind {
             SymbolKind::Method | SymbolKind::SingletonMethod => {
-                captured.contains(&symbol.name.as_str())
+                may_be_replaced
+                    || captured.contains(&symbol.name.as_str())
                     || symbols().any(|other| calls_as_it_loads(other, symbol))
                     || symbols().filter(|other| identity(other) == identity(symbol)).count() > 1
             }

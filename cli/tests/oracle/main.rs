@@ -131,7 +131,7 @@ fn a_selection_that_was_cut_short_is_a_miss_and_shrinks_to_a_scenario() {
         (miss.edit, fs::read_to_string(&miss.scenario).unwrap())
     };
     let (edit, whole) = first_miss(0..6, 0);
-    let (_, shrunk) = first_miss(edit..edit + 1, 6);
+    let (_, shrunk) = first_miss(edit..edit + 1, 12);
     assert!(shrunk.len() * 4 < whole.len() * 3, "from {} bytes to {}", whole.len(), shrunk.len());
 
     let play = |text: &str| player::play(&script::steps(text), Path::new("no bases"));

@@ -1,13 +1,12 @@
 //! A scratch folder, and a shell that removes it and ends the suite if `impact` is killed.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use impact_selector::{Error, Project, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
-use tempfile::TempDir;
 
 /// Each line of its input is the process to end, if any. The input stops short of `done` only after a kill.
 /// Each process is stopped before its children are listed, so that it starts no more. They are also listed before
@@ -30,7 +29,7 @@ kill -KILL 0
 
 pub struct Watchdog {
     shell: Child,
-    folder: TempDir,
+    folder: PathBuf,
 }
 
 fn start_shell(folder: &Path) -> Result<Child> {
@@ -44,16 +43,27 @@ impl Watchdog {
     /// `prefix` starts the folder's name.
     pub fn start(project: &Project, prefix: &str) -> Result<Self> {
         // Outside the project if it can be, since many suites empty its `tmp/`.
-        let folder = match TempDir::with_prefix(prefix) {
-            Ok(folder) => folder,
-            Err(_) => TempDir::with_prefix_in(prefix, project.state_folder()?)
-                .map_err(Error::io("write to", &std::env::temp_dir()))?,
+        let temporary = std::env::temp_dir();
+        match Self::start_in(&temporary, prefix) {
+            Ok(started) => started,
+            Err(_) => Self::start_in(&project.state_folder()?, prefix).map_err(Error::io("write to", &temporary))?,
+        }
+    }
+
+    /// The shell comes first, so that no kill finds the folder unwatched. The outer error is the folder's.
+    fn start_in(parent: &Path, prefix: &str) -> io::Result<Result<Self>> {
+        let start = |folder: &Path| match start_shell(folder) {
+            Ok(mut shell) => match std::fs::create_dir(folder) {
+                Ok(()) => Ok(Ok(Self { shell, folder: folder.to_owned() })),
+                Err(error) => shell.kill().and_then(|()| shell.wait()).and(Err(error)),
+            },
+            Err(error) => Ok(Err(error)),
         };
-        Ok(Self { shell: start_shell(folder.path())?, folder })
+        Ok(tempfile::Builder::new().prefix(prefix).disable_cleanup(true).make_in(parent, start)?.into_file())
     }
 
     pub fn folder(&self) -> &Path {
-        self.folder.path()
+        &self.folder
     }
 
     /// A process group whose members are all ended too, whoever their parents are.
@@ -63,7 +73,7 @@ impl Watchdog {
 
     /// The shell dies with its group, so another takes over first.
     pub fn kill_group(&mut self) -> Result<()> {
-        let mut old = std::mem::replace(&mut self.shell, start_shell(self.folder.path())?);
+        let mut old = std::mem::replace(&mut self.shell, start_shell(&self.folder)?);
         let _ = kill_process_group(Pid::from_child(&old), Signal::KILL);
         // Waiting closes its input, which it must not live to see.
         let _ = old.wait();
@@ -83,7 +93,7 @@ impl Watchdog {
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        let _ = std::fs::remove_dir_all(self.folder.path());
+        let _ = std::fs::remove_dir_all(&self.folder);
         self.tell("done");
         let _ = self.shell.wait();
     }
