@@ -20,12 +20,20 @@ pub struct Facts<'a> {
     /// For a map that has no index of callers.
     callers: OnceCell<FxHashMap<String, NodeSet>>,
     heirs: OnceCell<FxHashMap<String, Vec<String>>>,
+    /// Rules ask for the same union over many keys again for each suspect.
+    unions: RefCell<FxHashMap<(Topic, String), NodeSet>>,
 }
 
 impl<'a> Facts<'a> {
     /// The answer to a question about a map, unless it rests on a damaged record.
     pub fn consult<T>(map: &'a Map, question: impl FnOnce(&Self) -> T) -> Result<T> {
-        let facts = Self { map, first_error: RefCell::default(), callers: OnceCell::new(), heirs: OnceCell::new() };
+        let facts = Self {
+            map,
+            first_error: RefCell::default(),
+            callers: OnceCell::new(),
+            heirs: OnceCell::new(),
+            unions: RefCell::default(),
+        };
         let answer = question(&facts);
         facts.first_error.into_inner().map_or(Ok(answer), Err)
     }
@@ -66,7 +74,9 @@ impl<'a> Facts<'a> {
 
     /// The nodes under all the keys that start with `prefix`.
     pub fn under(&self, topic: Topic, prefix: &str) -> NodeSet {
-        self.keys_under(topic, prefix).into_iter().fold(NodeSet::new(), |all, (_, nodes)| all | self.set(nodes))
+        let unite =
+            || self.keys_under(topic, prefix).into_iter().fold(NodeSet::new(), |all, (_, it)| all | self.set(it));
+        self.unions.borrow_mut().entry((topic, prefix.to_owned())).or_insert_with(unite).clone()
     }
 
     /// The scenarios for which Cucumber loads a file, or will.
