@@ -17,8 +17,10 @@ pub fn words(code: Code<'_>) -> Vec<&str> {
         SymbolKind::Method | SymbolKind::SingletonMethod => is_called_unnamed(code),
         _ => !code.is_definition() && !code.view.is_test(),
     };
-    words.extend(code.owner().filter(|_| is_by_class));
-    words.extend(code.outwards().filter(|_| is_by_class).filter_map(keeper));
+    if is_by_class {
+        words.extend(code.owner());
+        words.extend(code.outwards().filter_map(keeper));
+    }
     words.extend(shared_groups(code));
     words
 }

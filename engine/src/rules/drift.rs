@@ -85,7 +85,10 @@ pub fn rule(cx: &Cx<'_>, suspect: &Suspect, out: &mut Steps) {
 /// The recording has which tests asked about a file or listed its folder, but not in which of the classes that they used.
 fn classes_that_may_ask<'a>(cx: &'a Cx<'_>, path: &str) -> Vec<&'a str> {
     let askers = cases_of(&(cx.facts.lookup(Topic::Probed, path) | cx.listing(path)));
-    let own = cx.facts.classes().filter(|class| !class.foreign && !askers.is_empty()).map(|class| class.name.as_str());
+    if askers.is_empty() {
+        return Vec::new();
+    }
+    let own = cx.facts.classes().filter(|class| !class.foreign).map(|class| class.name.as_str());
     own.filter(|class| !cx.facts.lookup(Topic::User, class).is_disjoint(&askers)).collect()
 }
 

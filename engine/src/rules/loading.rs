@@ -128,11 +128,8 @@ fn names_unknown_constant(cx: &Cx<'_>, changed: Changed<'_>) -> bool {
     let was_named = |name| old.symbols.iter().any(|it| it.head.refs.iter().any(|(_, word)| word == name));
     let is_known = |name| code.resolve(name).is_some() || cx.is_new_constant(name) || cx.is_foreign(name);
     let is_further_down = |name| {
-        let full = code.resolve(name);
-        code.view
-            .all()
-            .find(|it| full.is_some() && it.defined() == full.as_deref())
-            .is_some_and(|it| it.index > code.index)
+        let definition = code.resolve(name).and_then(|full| code.view.all().find(|it| it.defined() == Some(&*full)));
+        definition.is_some_and(|it| it.index > code.index)
     };
     let mut constants = code.symbol().head.refs.iter().filter(|(kind, _)| *kind == reference::CONSTANT);
     !code.kind().is_method() && constants.any(|(_, name)| is_further_down(name) || !(is_known(name) || was_named(name)))
